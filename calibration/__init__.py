@@ -1,0 +1,1 @@
+"""What is done before a lane counts: geometry, training, evaluation and simulation."""

@@ -1,0 +1,1 @@
+"""Labelled photos, as labelling tools export them."""

@@ -1,0 +1,1 @@
+"""Finding a lane's geometry from its traffic."""

@@ -1,0 +1,1 @@
+"""Training wheel models."""

@@ -1,0 +1,1 @@
+"""Frames in, events out. Nothing here opens a path, reads a clock or starts a thread."""

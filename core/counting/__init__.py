@@ -1,0 +1,1 @@
+"""From wheels in pictures to axles and vehicles."""

@@ -1,0 +1,1 @@
+"""The wheel detector: feature planes, the model and the scan."""

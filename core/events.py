@@ -1,0 +1,49 @@
+"""What the counter reports."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+UNKNOWN_CLASS = "unknown"
+
+
+class Direction(StrEnum):
+    LEFT_TO_RIGHT = "left_to_right"
+    RIGHT_TO_LEFT = "right_to_left"
+
+
+class Flag(StrEnum):
+    """Why a record cannot be billed as it stands."""
+
+    INCOMPLETE = "incomplete"
+    TOO_FAST = "too_fast"
+    WRONG_WAY = "wrong_way"
+    FRAMES_LOST = "frames_lost"
+    DEGRADED = "degraded"
+    WEAK_AXLE = "weak_axle"
+    BOUNDARY = "boundary"
+
+
+@dataclass(frozen=True, slots=True)
+class Vehicle:
+    """One passage over the counting line. Times are capture times."""
+
+    seq: int
+    start_s: float
+    end_s: float
+    direction: Direction
+    axles: int
+    raised_axles: int
+    vehicle_class: str
+    flags: tuple[Flag, ...] = ()
+    axle_times_s: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Reversal:
+    """Vehicle `seq` has backed over the line with all its axles, which cancels its record."""
+
+    seq: int
+    capture_s: float
+
+
+Event = Vehicle | Reversal

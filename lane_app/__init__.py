@@ -1,0 +1,1 @@
+"""The outside world: video, files, the serial link and the command line."""
