@@ -1,0 +1,1 @@
+"""From a scene in metres to the frames of a camera."""

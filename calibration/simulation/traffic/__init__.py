@@ -1,0 +1,1 @@
+"""Who is where at what time, and the truth that follows from it."""

@@ -1,0 +1,101 @@
+"""What a perfect counter would report, in the form of a truth file."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from calibration.simulation.camera import Camera
+from calibration.simulation.traffic.actor import Actor
+from calibration.simulation.traffic.lane import WHOLE_FRAMES
+from calibration.simulation.traffic.shutter import Shutter
+from calibration.simulation.vehicles.model import Model
+from core.events import Direction, Flag
+
+
+def direction_of(heading: int) -> str:
+    return (Direction.LEFT_TO_RIGHT if heading > 0 else Direction.RIGHT_TO_LEFT).value
+
+
+def lane_truth(actors: Sequence[Actor], lane_heading: int, camera: Camera, shutter: Shutter) -> dict[str, Any]:
+    """`vehicles` are those that stay counted. `backed_out` are those that left the way they came."""
+    vehicles, backed_out = [], []
+    for actor in actors:
+        if actor.motion.advances_m[-1] > 0:
+            vehicles.append(_passage(actor, lane_heading, camera, shutter))
+        else:
+            backed_out.append(_retreat(actor))
+    return {"lane_direction": direction_of(lane_heading), "vehicles": vehicles, "backed_out": backed_out}
+
+
+def _rounded(value: Any) -> Any:
+    return np.round(value, 3).tolist()
+
+
+def _retreat(actor: Actor) -> dict[str, Any]:
+    motion = actor.motion
+    return {
+        "kind": actor.model.kind,
+        "start_s": _rounded(motion.crossings_s(0)[0]),
+        "end_s": _rounded(motion.times_s[motion.advances_m > 0][-1]),
+        "axles": len(actor.model.wheels),
+        "reversal": bool(motion.advances_m.max() > actor.model.length_m),
+    }
+
+
+def _passage(actor: Actor, lane_heading: int, camera: Camera, shutter: Shutter) -> dict[str, Any]:
+    model, motion = actor.model, actor.motion
+    start_s, end_s = motion.crossings_s(0)[0], motion.crossings_s(model.length_m)[-1]
+    flags, allowed = _sampling_flags(actor, camera, shutter)
+    if start_s < 0:
+        flags.insert(0, Flag.INCOMPLETE)
+    if actor.heading != lane_heading:
+        flags.append(Flag.WRONG_WAY)
+    return {
+        "kind": model.kind,
+        "start_s": _rounded(max(start_s, 0.0)),
+        "end_s": _rounded(end_s),
+        "direction": direction_of(actor.heading),
+        "axles": len(model.wheels),
+        "axle_times_s": _rounded([motion.crossings_s(wheel.x_m)[-1] for wheel in model.wheels]),
+        "flags": [flag.value for flag in flags],
+        "allowed_flags": [flag.value for flag in allowed],
+        "speed_mps": _rounded(model.length_m / (end_s - start_s)),
+        "distance_m": _rounded(actor.depth_m),
+        "px_per_m": _rounded(camera.px_per_m(actor.depth_m)),
+        **_measures(model),
+    }
+
+
+def _measures(model: Model) -> dict[str, Any]:
+    measures = {
+        "spacings_m": _rounded(np.diff([wheel.x_m for wheel in model.wheels])),
+        "wheel_diameters_m": _rounded([wheel.diameter_m for wheel in model.wheels]),
+        "length_m": _rounded(model.length_m),
+    }
+    if model.cutout:  # Boxes on a photo tell neither heights nor which axles are raised.
+        return measures
+    raised = [position for position, wheel in enumerate(model.wheels, 1) if wheel.lift_m]
+    return measures | {
+        "raised_axles": len(raised),
+        "raised_positions": raised,
+        "lifts_m": _rounded([wheel.lift_m for wheel in model.wheels]),
+        "height_m": _rounded(model.height_m()),
+        "first_axle_height_m": _rounded(model.height_at_m(model.wheels[0].x_m)),
+    }
+
+
+def _sampling_flags(actor: Actor, camera: Camera, shutter: Shutter) -> tuple[list[Flag], list[Flag]]:
+    """The flags that the record must carry, as an axle was never seen whole, and those that it may carry."""
+    motion, wheels = actor.motion, actor.model.wheels
+    during = slice(*np.searchsorted(shutter.stamps_s, (motion.start_s, motion.end_s)))
+    advances_m = motion.over(shutter.taken_s[during])
+    rooms_m = [2 * camera.reach_m(actor.depth_m) - wheel.diameter_m for wheel in wheels]
+    unseen = any(not (np.abs(advances_m - w.x_m) <= room / 2).any() for w, room in zip(wheels, rooms_m, strict=True))
+    step_m = np.abs(np.diff(motion.advances_m) / np.diff(motion.times_s)).max() / shutter.fps
+    stamps_s = shutter.stamps_s[max(during.start - 1, 0) : during.stop + 1]
+    causes = [Flag.TOO_FAST] if step_m * WHOLE_FRAMES > min(rooms_m) else []
+    if (np.diff(stamps_s) > 1.5 / shutter.fps).any():
+        causes.append(Flag.FRAMES_LOST)
+    required = causes[-1:] if unseen else []
+    return required, [flag for flag in causes if flag not in required]

@@ -1,0 +1,1 @@
+"""What passes the camera, described in metres."""
