@@ -1,0 +1,64 @@
+"""Decides from their names which classes of a labelled set are wheels."""
+
+import re
+from collections.abc import Set
+from enum import Enum, auto
+from pathlib import Path
+
+import structlog
+
+from core.errors import InputError
+
+log = structlog.get_logger()
+
+_WHEEL = re.compile(r"(wheel|tyre|tire|axle)s?")
+# Words that only say which wheel it is.
+_KIND = re.compile(
+    r"front|rear|back|middle|left|right|raised|lifted|lift|lowered|single|dual|double|twin|steer|drive"
+    r"|car|truck|lorry|bus|van|trailer|vehicle|motorcycle|motorbike|bike"
+)
+_NOT_A_ROAD_WHEEL = re.compile(r"steering|rim|hub|cap|hubcap|nuts?|bolts?|arch|chair|loader|tracks?|marks?")
+_MAX_NAMES_SHOWN = 20
+
+
+class Role(Enum):
+    WHEEL = auto()
+    IGNORED = auto()
+    OTHER = auto()
+    UNCLEAR = auto()
+
+
+def role_of(class_name: str) -> Role:
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", class_name)]
+    rest = [word for word in words if not _WHEEL.fullmatch(word) and not _KIND.fullmatch(word)]
+    if not any(map(_WHEEL.fullmatch, words)) or any(map(_NOT_A_ROAD_WHEEL.fullmatch, rest)):
+        return Role.OTHER
+    if "spare" in rest:  # Looks like a wheel, so it must not become a negative.
+        return Role.IGNORED
+    # "axle 2" is a wheel, but "2 axles" is a class of vehicle.
+    numbered = len(rest) == 1 and rest[0].isdigit() and rest[0] == words[-1]
+    return Role.WHEEL if not rest or numbered else Role.UNCLEAR
+
+
+def assign_roles(used: Set[str], declared: Set[str], source: Path) -> dict[str, Role]:
+    """The role of each class that some box has."""
+    roles = {name: role_of(name) for name in used}
+    if len(used) == 1 and not any(role_of(name) is Role.WHEEL for name in used | declared):
+        (name,) = used
+        if not name.isdigit():
+            log.warning("taking the only class for wheels", labels=str(source), name=name)
+        return {name: Role.WHEEL}
+    if unclear := {name for name, role in roles.items() if role is Role.UNCLEAR}:
+        raise InputError(
+            f"{source}: cannot tell whether {_listed(unclear)} means wheels, among the classes {_listed(used)}; "
+            "call wheels 'wheel', and keep wheel, tyre and axle out of the other names"
+        )
+    if used and Role.WHEEL not in roles.values():
+        advice = "name them in classes.txt, one a line" if all(map(str.isdigit, used)) else "call that class 'wheel'"
+        raise InputError(f"{source}: cannot tell which of the boxes' classes, {_listed(used)}, is the wheel; {advice}")
+    return roles
+
+
+def _listed(names: Set[str]) -> str:
+    shown = ", ".join(map(repr, sorted(names)[:_MAX_NAMES_SHOWN]))
+    return shown if len(names) <= _MAX_NAMES_SHOWN else f"{shown} and {len(names) - _MAX_NAMES_SHOWN} more"

@@ -1,0 +1,96 @@
+"""Reads COCO JSON labels."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from calibration.datasets.labels import Box, LabelledPicture, Labels
+from calibration.datasets.listing import read_label_bytes
+from calibration.datasets.pictures import PictureIndex
+from core.errors import InputError
+
+
+class _Entry(BaseModel):
+    # Ids are numbers in the standard, and text in some exports.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class _Image(_Entry):
+    id: str
+    file_name: str
+    width: float | None = None
+    height: float | None = None
+    run: str | None = None
+
+
+class _Annotation(_Entry):
+    image_id: str
+    category_id: str
+    bbox: tuple[float, float, float, float]
+    iscrowd: bool | None = None
+    ignore: bool | None = None
+
+
+class _Category(_Entry):
+    id: str
+    name: str
+    supercategory: str | None = None
+
+
+class _Document(_Entry):
+    images: list[_Image]
+    annotations: list[_Annotation]
+    categories: list[_Category] = []
+
+
+def is_label_file(path: Path) -> bool:
+    if path.suffix.lower() != ".json":
+        return False
+    document = _parse(path)
+    return isinstance(document, dict) and "images" in document
+
+
+def read(label_files: Iterable[Path], pictures: PictureIndex) -> Labels:
+    labels = Labels()
+    for path in label_files:
+        document = _validate(path)
+        names = {category.id: category.name for category in document.categories}
+        # Roboflow lists the project's own name as a class above the real ones.
+        groups = {entry.supercategory for entry in document.categories if entry.supercategory != entry.name}
+        labels.declared_classes |= set(names.values()) - groups
+        boxes: dict[str, list[Box]] = {image.id: [] for image in document.images}
+        if len(boxes) < len(document.images):
+            raise InputError(f"{path}: two entries of 'images' have the same id")
+        for number, entry in enumerate(document.annotations):
+            if entry.image_id not in boxes:
+                raise InputError(f"{path}: annotations.{number}: image_id {entry.image_id!r} is not in 'images'")
+            if names and entry.category_id not in names:
+                raise InputError(
+                    f"{path}: annotations.{number}: category_id {entry.category_id!r} is not in 'categories'"
+                )
+            name = names.get(entry.category_id, entry.category_id)
+            boxes[entry.image_id].append(Box(name, entry.bbox, bool(entry.iscrowd or entry.ignore)))
+        for image in document.images:
+            size = (image.width, image.height) if image.width and image.height else None
+            picture = pictures.find(image.file_name, path)
+            labels.pictures.append(LabelledPicture(picture, path, boxes[image.id], size, run=image.run))
+    return labels
+
+
+def _parse(path: Path) -> object:
+    try:
+        return json.loads(read_label_bytes(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid JSON: {error}") from error
+
+
+def _validate(path: Path) -> _Document:
+    try:
+        return _Document.model_validate(_parse(path))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the file"
+        fault = "should be an object" if first["type"] == "model_type" else first["msg"].lower()
+        raise InputError(f"{path}: not COCO labels: {place}: {fault}") from error

@@ -1,0 +1,118 @@
+"""Labels as any format gives them, checked against their pictures and turned into photos."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from calibration.datasets.classes import Role, assign_roles
+from calibration.datasets.photo import Photo
+from calibration.datasets.pictures import Header, read_header
+from core.errors import InputError
+
+EDGE_TOLERANCE_PX = 2.0
+
+
+@dataclass(frozen=True)
+class Box:
+    class_name: str
+    # Left, top, width, height.
+    rectangle: tuple[float, float, float, float]
+    # Marked as a crowd or as difficult.
+    doubtful: bool = False
+
+
+@dataclass(frozen=True)
+class LabelledPicture:
+    picture: Path
+    label_file: Path
+    boxes: list[Box]
+    # The (width, height) that the labels were made on, where the file says.
+    stated_size: tuple[float, float] | None = None
+    # The boxes are shares of the picture's size, not pixels.
+    relative: bool = False
+    run: str | None = None
+
+
+@dataclass
+class Labels:
+    pictures: list[LabelledPicture] = field(default_factory=list)
+    # Classes that the files list, whether or not a box has them.
+    declared_classes: set[str] = field(default_factory=set)
+
+    @property
+    def used_classes(self) -> set[str]:
+        return {box.class_name for labelled in self.pictures for box in labelled.boxes}
+
+
+def to_photos(labels: Labels, source: Path, set_name: str) -> list[Photo]:
+    """`source` is the folder or file to name in a message about the whole set."""
+    roles = assign_roles(labels.used_classes, labels.declared_classes, source)
+    label_files: dict[Path, Path] = {}
+    for labelled in labels.pictures:
+        if labelled.picture in label_files:
+            raise InputError(
+                f"{labelled.picture}: labelled twice, in {label_files[labelled.picture]} and in "
+                f"{labelled.label_file}; remove one entry, or add the picture that it meant"
+            )
+        label_files[labelled.picture] = labelled.label_file
+    return sorted((_to_photo(labelled, roles, set_name) for labelled in labels.pictures), key=lambda photo: photo.path)
+
+
+def _to_photo(labelled: LabelledPicture, roles: dict[str, Role], set_name: str) -> Photo:
+    header = read_header(labelled.picture)
+    boxes = [box for box in labelled.boxes if roles[box.class_name] is not Role.OTHER]
+    rectangles = _upright_rectangles(boxes, labelled, header)
+    for rectangle in rectangles:
+        _check_rectangle(rectangle, labelled, header.upright_size)
+    counted = np.array([roles[box.class_name] is Role.WHEEL and not box.doubtful for box in boxes], bool)
+    names = [box.class_name for box, counts in zip(boxes, counted, strict=True) if counts]
+    _check_one_box_a_wheel(rectangles[counted], names, labelled)
+    return Photo(labelled.picture, set_name, rectangles[counted], rectangles[~counted], labelled.run)
+
+
+def _upright_rectangles(boxes: Collection[Box], labelled: LabelledPicture, header: Header) -> np.ndarray:
+    rectangles = np.array([box.rectangle for box in boxes], float).reshape(-1, 4)
+    if labelled.relative:
+        return rectangles * np.tile(header.upright_size, 2)
+    if labelled.stated_size is None or labelled.stated_size == header.upright_size:
+        return rectangles
+    if labelled.stated_size == header.stored_size:  # The tool did not obey the EXIF rotation.
+        return header.turn_upright(rectangles)
+    raise InputError(
+        "{}: labels a picture of {:g}×{:g}, but {} is {}×{}; use the pictures that were labelled".format(
+            labelled.label_file, *labelled.stated_size, labelled.picture, *header.upright_size
+        )
+    )
+
+
+def _check_rectangle(rectangle: np.ndarray, labelled: LabelledPicture, size: tuple[int, int]) -> None:
+    corner, extent = rectangle[:2], rectangle[2:]
+    if not (np.isfinite(rectangle).all() and (extent > 0).all()):
+        fault = "has no area; remove it"
+    # The edge may cut a wheel, but half of its width and of its height must be in view.
+    elif (np.minimum(corner + extent, size) - np.maximum(corner, 0) < extent / 2 - EDGE_TOLERANCE_PX).any():
+        advice = "YOLO coordinates run from 0 to 1" if labelled.relative else "correct or remove it"
+        fault = f"lies outside that {size[0]}×{size[1]} picture; {advice}"
+    else:
+        return
+    left, top, width, height = rectangle
+    raise InputError(
+        f"{labelled.label_file}: the box of {width:g}×{height:g} px at ({left:g}, {top:g}) "
+        f"on {labelled.picture.name} {fault}"
+    )
+
+
+def _check_one_box_a_wheel(rectangles: np.ndarray, names: list[str], labelled: LabelledPicture) -> None:
+    """Some sets box the rim as "wheel" inside a "tyre", and taking both would teach two sizes for one wheel."""
+    if len(set(names)) < 2:
+        return
+    centres = rectangles[:, :2] + rectangles[:, 2:] / 2
+    for centre, height, name in zip(centres, rectangles[:, 3], names, strict=True):
+        for other in np.flatnonzero(np.hypot(*(centres - centre).T) < height / 4):
+            if names[other] != name:
+                raise InputError(
+                    f"{labelled.label_file}: the classes {name!r} and {names[other]!r} mark the same wheel on "
+                    f"{labelled.picture.name}; keep the one that takes in the whole tyre and rename the other 'rim'"
+                )

@@ -1,0 +1,42 @@
+"""Lists and reads the files of a data folder, within limits."""
+
+import os
+from pathlib import Path
+
+from core.errors import InputError
+
+MAX_FILES = 500_000
+MAX_LABEL_BYTES = 256 << 20
+
+# Masks share their names with the photos, and archives made on a Mac bring a shadow of every file.
+_SKIPPED_FOLDERS = {"masks", "segmentationclass", "segmentationobject", "__macosx"}
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Every file at any depth, sorted, without hidden files and masks."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: {error.strerror}") from error
+
+    files: list[Path] = []
+    visited: set[Path] = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        here = Path(parent)
+        if here.resolve() in visited:  # A link may lead back up.
+            folders.clear()
+            continue
+        visited.add(here.resolve())
+        folders[:] = sorted(name for name in folders if name[0] != "." and name.lower() not in _SKIPPED_FOLDERS)
+        files += (here / name for name in names if name[0] != ".")
+        if len(files) > MAX_FILES:
+            raise InputError(f"{folder}: holds more than {MAX_FILES:,} files; name a smaller folder")
+    return sorted(files)
+
+
+def read_label_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_LABEL_BYTES:
+            raise InputError(f"{path}: a label file may hold at most {MAX_LABEL_BYTES >> 20} MB")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
