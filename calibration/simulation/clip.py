@@ -15,6 +15,7 @@ from calibration.simulation.traffic import bystanders
 from calibration.simulation.traffic.lane import Lane
 from calibration.simulation.traffic.shutter import shutter
 from calibration.simulation.traffic.truth import lane_truth
+from calibration.simulation.vehicles.cutouts import photo_vehicles
 from calibration.simulation.vehicles.fleet import make_vehicle
 from calibration.simulation.vehicles.model import Model
 from calibration.simulation.vehicles.parts import pick
@@ -102,7 +103,8 @@ def simulate(
     size = size or scenario.size or mount.size
     fps = (scenario.fps or mount.fps) if fps is None else fps
     _check(seed, count, size, fps)
-    models = _drawn(_stream(seed, "vehicles"), scenario, count)
+    rng = _stream(seed, "vehicles")
+    models = photo_vehicles(rng, photos, count) if photos else _drawn(rng, scenario, count)
     return Simulation(scenario, seed, models, mount, size, fps)
 
 

@@ -128,7 +128,7 @@ class Figure:
         key = (wheel.rim, wheel.look, wheel.diameter_m * scale)
         if key not in self._wheel_faces:
             self._wheel_faces[key] = WheelFace(*key)
-        deg_per_m = 0.0 if wheel.lift_m else 360 / (math.pi * wheel.diameter_m)
+        deg_per_m = 0.0 if wheel.raised else 360 / (math.pi * wheel.diameter_m)
         # The term in x_m gives like wheels different phases.
         angle_deg = nose_m * deg_per_m + wheel.x_m * 1000
         sprite = self._wheel_faces[key].sprite(angle_deg, blur_m * deg_per_m, camera.row(wheel.centre_m, depth_m))

@@ -49,7 +49,7 @@ class Shadow:
         under = [footprint(start, end, 0.08, model.width_m) for start, end in model.shadows]
         throw = np.array([sun.along_m, sun.across_m]) * min(1.0, model.width_m / 2.5 + 0.2)
         cast = [np.vstack([patch + throw * 0.2, patch + throw]) for patch in under]
-        touching = [wheel for wheel in model.wheels if not wheel.lift_m]
+        touching = [wheel for wheel in model.wheels if not wheel.raised]
         contact = [footprint(w.x_m - w.diameter_m * 0.3, w.x_m + w.diameter_m * 0.3, 0.0, 0.3) for w in touching]
         light = darkness(cast, 0.04, sun.strength) * darkness(under, 0.15, 0.5) * darkness(contact, 0.05, 0.75)
         self._plan = (light * 255).astype(np.uint8)

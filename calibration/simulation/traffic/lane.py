@@ -27,7 +27,8 @@ def out_of_sight_m(camera: Camera, model: Model, depth_m: float) -> float:
 def four_frame_speed_mps(camera: Camera, fps: float, model: Model, depth_m: float) -> float:
     """The speed up to which every wheel is whole in four frames."""
     room_m = 2 * camera.reach_m(depth_m) - max(wheel.diameter_m for wheel in model.wheels)
-    return room_m * fps / WHOLE_FRAMES
+    # A wheel that fills the picture is never whole, but its vehicle must still move.
+    return max(room_m, 0.2) * fps / WHOLE_FRAMES
 
 
 class Lane:

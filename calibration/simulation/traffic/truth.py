@@ -75,7 +75,7 @@ def _measures(model: Model) -> dict[str, Any]:
     }
     if model.cutout:  # Boxes on a photo tell neither heights nor which axles are raised.
         return measures
-    raised = [position for position, wheel in enumerate(model.wheels, 1) if wheel.lift_m]
+    raised = [position for position, wheel in enumerate(model.wheels, 1) if wheel.raised]
     return measures | {
         "raised_axles": len(raised),
         "raised_positions": raised,

@@ -6,7 +6,7 @@ import numpy as np
 
 from calibration.simulation.camera import TRUCK_WIDTH_M
 from calibration.simulation.sketch import box_points, shaded
-from calibration.simulation.vehicles.model import BODY_M, CHASSIS_M, Model, Rim
+from calibration.simulation.vehicles.model import BODY_M, CHASSIS_M, LEAST_LIFT_M, Model, Rim
 from calibration.simulation.vehicles.parts import GLASS, add_arch, add_axles, add_drawbar, new_look, paint_grey, pick
 from calibration.simulation.vehicles.truck_parts import (
     FLOOR_M,
@@ -63,7 +63,7 @@ def _add_group(model: Model, build: Build, first_m: float, axles: int) -> float:
     lifts_m = [0.0] * axles
     if axles > 1 and rng.random() < build.raised_share:
         for index in pick(rng, [[0], [axles - 1], [0, 2] if axles > 2 else [1]]):
-            lifts_m[index] = rng.uniform(0.05, 0.22)
+            lifts_m[index] = rng.uniform(LEAST_LIFT_M, 0.22)
     add_suspension(model, rng, places_m, build.diameter_m)
     rim = pick(rng, [Rim.DISHED, Rim.DISHED, Rim.SPIDER, Rim.STEEL])
     add_axles(model, places_m, build.diameter_m, rim, new_look(rng), lifts_m)

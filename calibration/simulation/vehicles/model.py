@@ -14,6 +14,7 @@ from calibration.simulation.sketch import Points, Sketch
 FRONT_M = -0.01  # Forks, hoses and anything else that hides part of a wheel
 BODY_M = 0.06
 CHASSIS_M = 0.6
+LEAST_LIFT_M = 0.05
 
 
 class Rim(Enum):
@@ -39,6 +40,11 @@ class Wheel:
     @property
     def centre_m(self) -> float:
         return self.lift_m + self.diameter_m / 2
+
+    @property
+    def raised(self) -> bool:
+        """Wheels in photos stand a little off the road, as their boxes are loose."""
+        return self.lift_m >= LEAST_LIFT_M
 
 
 @dataclass(frozen=True)
