@@ -1,0 +1,84 @@
+"""An endless supply of wheel windows: labelled and drawn wheels, each time seen a little differently."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from calibration.training.augment import degrade, log_uniform, random_warp
+from core.detection.features import CELL_PX, TONE_CURVE, Window
+
+# Wheels are kept at this size, in the middle of a square three times as wide.
+STORED_WHEEL_PX = 48
+STORED_PX = 3 * STORED_WHEEL_PX
+_MIDDLE = (STORED_PX - 1) / 2
+_RIM = slice(STORED_PX // 2 - STORED_WHEEL_PX // 2, STORED_PX // 2 + STORED_WHEEL_PX // 2)
+_RADII = np.hypot(*np.mgrid[_RIM, _RIM] - _MIDDLE) / STORED_WHEEL_PX
+_RIM_MASK = np.clip((0.33 - _RADII) / 0.08, 0, 1).astype(np.float32)
+
+
+def cut_wheel(grey: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """The wheel at its stored size. Its diameter is the box's height, which a slanted view does not shorten."""
+    left, top, width, height = box
+    side = round(3 * height)
+    around = cv2.getRectSubPix(grey, (side, side), (left + width / 2 - 0.5, top + height / 2 - 0.5))
+    return cv2.resize(
+        around, (STORED_PX, STORED_PX), interpolation=cv2.INTER_AREA if side > STORED_PX else cv2.INTER_CUBIC
+    )
+
+
+def _spin(stored: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Smears the rim about its centre, as the turn of a rolling wheel does during an exposure."""
+    rim, middle = stored[_RIM, _RIM], (STORED_WHEEL_PX - 1) / 2
+    turned = rim
+    for angle in log_uniform(rng, 10, 60) / np.array([2, -4, 8]):
+        turn = cv2.getRotationMatrix2D((middle, middle), angle, 1)
+        turned = cv2.addWeighted(turned, 0.5, cv2.warpAffine(turned, turn, rim.shape), 0.5, 0)
+    spun = stored.copy()
+    spun[_RIM, _RIM] = cv2.blendLinear(turned, rim, _RIM_MASK, 1 - _RIM_MASK)
+    return spun
+
+
+def _cut_by_edge(patch: np.ndarray, wheel_px: float, rng: np.random.Generator) -> None:
+    """Ends the picture near or inside the wheel and repeats its edge, as the scan does."""
+    for view, chance, nearest in (
+        (patch, 0.08, 0.4),
+        (patch[::-1], 0.08, 0.4),
+        (patch.T[:: rng.choice((1, -1))], 0.08, 0.2),
+    ):
+        if rng.random() < chance:
+            edge = max(0, int(len(patch) / 2 - wheel_px * rng.uniform(nearest, 0.65)))
+            view[:edge] = view[edge]
+
+
+class WheelSource:
+    def __init__(
+        self, window: Window, scales_per_octave: int, wheels: Sequence[np.ndarray], chances: np.ndarray
+    ) -> None:
+        self._window, self._wheels = window, wheels
+        self._half_step = 2 ** (0.5 / scales_per_octave)
+        self._cumulative = np.cumsum(chances) / np.sum(chances)
+
+    def patch(self, rng: np.random.Generator) -> np.ndarray:
+        """The picture behind one window, as far off centre and size as the scan's nearest window can be."""
+        window = self._window
+        stored = self._wheels[min(np.searchsorted(self._cumulative, rng.random()), len(self._wheels) - 1)]
+        if rng.random() < 0.15:
+            stored = _spin(stored, rng)
+        side = round(window.patch_px * rng.uniform(1.15, 2.2))
+        zoom = side / window.patch_px
+        wheel_px = window.wheel_px * zoom * log_uniform(rng, 1 / self._half_step, self._half_step)
+        centre = (side - 1) / 2 + rng.uniform(-0.5, 0.5, 2) * CELL_PX * zoom
+        warp = random_warp(rng, wheel_px / STORED_WHEEL_PX, np.array([_MIDDLE, _MIDDLE]), centre)
+        patch = degrade(cv2.warpAffine(stored, warp, (side, side), borderMode=cv2.BORDER_REPLICATE), wheel_px, rng)
+        _cut_by_edge(patch, wheel_px, rng)
+        return cv2.resize(cv2.LUT(patch, TONE_CURVE), (window.patch_px, window.patch_px))
+
+    def windows(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """uint8 (count, values). The patches stand side by side, so that one call makes all their planes."""
+        window = self._window
+        strip = np.hstack([self.patch(rng) for _ in range(count)])
+        planes = np.zeros((window.cells, window.planes, strip.shape[1] // CELL_PX), np.uint8)
+        window.fill_planes(strip, window.scratch_for(strip.size), planes)
+        cut = planes.reshape(window.cells, window.planes, count, -1)[..., : window.cells]
+        return np.moveaxis(cut, 2, 0).reshape(count, window.values)
