@@ -1,0 +1,119 @@
+"""The `wheelset` command: loads the subcommand that is asked for, and turns bad input into one line."""
+
+import importlib
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import click
+from click.exceptions import Exit, NoArgsIsHelpError
+
+from core.errors import InputError
+from lane_app import compile_cache
+
+# The summaries stand here so that --help imports no command, and with that no numba, OpenCV or FFmpeg.
+COMMANDS = {
+    "demo": "Count simulated traffic, from picture to serial line.",
+    "replay": "Count the vehicles and axles in a recording.",
+    "detect": "Find wheels in photos.",
+    "calibrate": "Write a lane file from passing traffic.",
+    "train": "Train a wheel detector on labelled photos.",
+    "evaluate": "Measure a detector on labelled photos.",
+    "compare": "Compare the training methods on the same photos.",
+    "simulate": "Draw a clip of traffic, with its truth file.",
+    "controller": "Print what arrives on a serial line, as a lane controller.",
+}
+_WITHOUT_KERNELS = {"controller"}
+
+EXIT_BAD_INPUT = 2
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        if cmd_name not in _WITHOUT_KERNELS:
+            compile_cache.prepare()
+        module_name = f"lane_app.commands.{cmd_name}"
+        try:
+            return importlib.import_module(module_name).command
+        except ModuleNotFoundError as error:
+            raise InputError(f"{cmd_name} needs the module {error.name}, which this installation lacks") from error
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # Not in the group's callback: click loads the subcommand first, and loading may already log.
+        from lane_app import logs
+
+        logs.configure(verbosity=ctx.params["verbose"], as_json=ctx.params["log_json"])
+        return super().invoke(ctx)
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.option("-v", "--verbose", count=True, help="Log each step; twice for details.")
+@click.option("--log-json", is_flag=True, help="Write logs as JSON, one object a line.")
+@click.version_option(package_name="wheelset", message="wheelset %(version)s")
+def wheelset(verbose: int, log_json: bool) -> None:
+    """Counts axles in a toll lane from one side camera.
+
+    Results go to standard output, logs and progress to standard error.
+    Exit status: 0 done, 1 a check failed, 2 bad input.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A file's name may not fit the terminal's encoding.
+    status = _run(list(sys.argv[1:] if arguments is None else arguments))
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        # Python flushes once more on its way out, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = status or _report_os_error(error)
+    sys.exit(status)
+
+
+def _run(arguments: list[str]) -> int:
+    # click's own main() answers Ctrl-C and a closed pipe with status 1, which here means a failed check.
+    try:
+        with wheelset.make_context("wheelset", arguments) as context:
+            wheelset.invoke(context)
+    except Exit as done:
+        return done.exit_code
+    except NoArgsIsHelpError as error:
+        error.show()
+        return EXIT_BAD_INPUT
+    except click.UsageError as error:
+        path = error.ctx.command_path if error.ctx else "wheelset"
+        return _refuse(f"{error.format_message()} See '{path} --help'.")
+    except click.ClickException as error:
+        return _refuse(error.format_message())
+    except InputError as error:
+        return _refuse(str(error))
+    except OSError as error:
+        return _report_os_error(error)
+    except (KeyboardInterrupt, click.Abort):
+        return 128 + signal.SIGINT
+    return 0
+
+
+def _report_os_error(error: OSError) -> int:
+    if isinstance(error, BrokenPipeError):
+        return 128 + signal.SIGPIPE
+    cause = error.strerror or str(error)
+    return _refuse(f"{error.filename}: {cause}" if error.filename else cause)
+
+
+def _refuse(message: str) -> int:
+    click.echo("wheelset: " + " ".join(line.strip() for line in message.splitlines()), err=True)
+    return EXIT_BAD_INPUT
