@@ -1,0 +1,51 @@
+"""Makes a frame rate and rising capture times out of what a file states."""
+
+import statistics
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+MIN_FPS = 0.5
+MAX_FPS = 500.0
+# Recorders that wait for motion leave real gaps of minutes. A longer one is a clock that was set.
+MAX_GAP_S = 3600.0
+
+
+def frame_rate(stated_rates: Iterable[Fraction | None], stamps_s: Sequence[float]) -> float | None:
+    """The first stated rate that is possible and near the pace of the stamps; failing that, their pace."""
+    steps_s = [later - earlier for earlier, later in pairwise(sorted(set(stamps_s)))]
+    pace = 1 / statistics.median(steps_s) if steps_s else 0.0
+    possible = [float(rate) for rate in stated_rates if rate and MIN_FPS <= rate <= MAX_FPS]
+    if MIN_FPS <= pace <= MAX_FPS:
+        return next((rate for rate in possible if 2 / 3 < rate / pace < 3 / 2), pace)
+    return next(iter(possible), None)
+
+
+class CaptureClock:
+    """Follows the stamps from 0, and steps by a frame period over those that are missing or wrong."""
+
+    def __init__(self, fps: float) -> None:
+        self._period_s = 1 / fps
+        self._last_s = -self._period_s
+        self._origin_s: float | None = None
+
+    def advance(self, stamp_s: float | None, next_stamp_s: float | None) -> float:
+        """The next frame's stamp tells one stray stamp from a clock that has jumped for good."""
+        estimate_s = self._last_s + self._period_s
+        own_s, next_s = self._plausible(stamp_s), self._plausible(next_stamp_s)
+        if own_s is not None and (next_s is None or next_s >= own_s):
+            self._last_s = own_s
+        elif next_s is not None:
+            self._last_s = min(estimate_s, (self._last_s + next_s) / 2)
+        else:
+            self._last_s = estimate_s
+            if stamp_s is not None:
+                self._origin_s = stamp_s - estimate_s
+        return self._last_s
+
+    def _plausible(self, stamp_s: float | None) -> float | None:
+        if stamp_s is None or self._origin_s is None:
+            return None
+        capture_s = stamp_s - self._origin_s
+        # Some recorders write equal stamps one tick apart, to get them past the muxer.
+        return capture_s if self._period_s / 20 < capture_s - self._last_s <= MAX_GAP_S else None
