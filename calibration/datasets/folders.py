@@ -85,7 +85,7 @@ def _holds_labels(files: Sequence[Path]) -> bool:
 
 def _sets(folder: Path, files: list[Path]) -> Iterator[tuple[Path, list[Path]]]:
     """`folder` itself, or the sets inside it where each brings its own pictures and labels."""
-    own_files = []
+    own_files: list[Path] = []
     children: dict[str, list[Path]] = defaultdict(list)
     for file in files:
         name, *deeper = file.parts[len(folder.parts) :]

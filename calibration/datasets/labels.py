@@ -80,10 +80,10 @@ def _upright_rectangles(boxes: Collection[Box], labelled: LabelledPicture, heade
         return rectangles
     if labelled.stated_size == header.stored_size:  # The tool did not obey the EXIF rotation.
         return header.turn_upright(rectangles)
+    (stated_width, stated_height), (width, height) = labelled.stated_size, header.upright_size
     raise InputError(
-        "{}: labels a picture of {:g}×{:g}, but {} is {}×{}; use the pictures that were labelled".format(
-            labelled.label_file, *labelled.stated_size, labelled.picture, *header.upright_size
-        )
+        f"{labelled.label_file}: labels a picture of {stated_width:g}×{stated_height:g}, "
+        f"but {labelled.picture} is {width}×{height}; use the pictures that were labelled"
     )
 
 
