@@ -36,6 +36,8 @@ class Vehicle:
     vehicle_class: str
     flags: tuple[Flag, ...] = ()
     axle_times_s: tuple[float, ...] = ()
+    # Counted from 1 at the front.
+    raised_positions: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

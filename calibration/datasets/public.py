@@ -26,6 +26,12 @@ TEST_CARS = 15
 # The last quarter, by name, of the motorcycles and street cars is never trained on.
 HELD_OUT_SHARE = 0.25
 SETS_WITH_OTHER_TRAFFIC = ("trucks-backlit", "trucks-wide")
+CREDITS = (
+    "Trucks: Marcomini and Cunha, University of São Paulo (doi:10.5281/zenodo.5744737; MIT), with boxes from "
+    "github.com/matheusprv/truck-axle-detection (CC BY 4.0). Cars: Intelec AI. Tyres: github.com/GabrielaVidal7/"
+    "Wheel_Yolov7 (MIT). Roads: Passos et al. (MIT). Motorcycles, street cars and things: Caltech 101, by Li, "
+    "Andreeto, Ranzato and Perona (doi:10.22002/D1.20086; CC BY 4.0), with model-labelled boxes."
+)
 PLACES = {"park": ("trucks-park", "trucks-backlit"), "fence": ("trucks-fence", "trucks-wide")}
 
 

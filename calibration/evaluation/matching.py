@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibration.datasets.photo import Photo
-from core.detection.pyramid import MIN_WHEEL_PX, Search
+from core.detection.search import MIN_WHEEL_PX, Search
 
 MAX_OFFSET = 0.35
 MAX_SIZE_RATIO = 1.6

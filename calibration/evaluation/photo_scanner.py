@@ -6,8 +6,8 @@ import numpy as np
 
 from core.detection.merge import Wheel
 from core.detection.model import Model
-from core.detection.pyramid import Search
 from core.detection.scanner import Scanner
+from core.detection.search import Search
 
 
 class PhotoScanner:

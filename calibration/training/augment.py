@@ -24,7 +24,10 @@ def _relight(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         gain = log_uniform(rng, 1.3, 2.8)
     elif luck < 0.4:
         veil = rng.uniform(0, 40)
-    return cv2.LUT(picture, np.minimum(_GREYS**gamma * (255 * gain) + veil + 0.5, 255).astype(np.uint8))
+    elif luck < 0.5:
+        # Blacks crushed, so that little but the outline of a dark wheel is left.
+        gamma, veil = 1.0, -gain * min(mean, 70) * rng.uniform(0.2, 0.8)
+    return cv2.LUT(picture, np.clip(_GREYS**gamma * (255 * gain) + veil + 0.5, 0, 255).astype(np.uint8))
 
 
 def _add_glare(picture: np.ndarray, wheel_px: float, rng: np.random.Generator) -> None:
@@ -43,7 +46,9 @@ def _add_line(picture: np.ndarray, wheel_px: float, rng: np.random.Generator) ->
     angle = rng.choice((0, np.pi / 2, rng.uniform(0, np.pi)))
     reach = np.array([np.cos(angle), np.sin(angle)]) * wheel_px * rng.uniform(0.5, 3)
     ends = [tuple(int(value) for value in end) for end in (centre - reach, centre + reach)]
-    cv2.line(picture, ends[0], ends[1], int(rng.integers(256)), int(rng.integers(1, 2 + wheel_px // 18)), cv2.LINE_AA)
+    cv2.line(
+        picture, ends[0], ends[1], int(rng.integers(256)), int(rng.integers(1, 2 + int(wheel_px / 18))), cv2.LINE_AA
+    )
 
 
 def degrade(picture: np.ndarray, wheel_px: float, rng: np.random.Generator) -> np.ndarray:
@@ -70,7 +75,7 @@ def degrade(picture: np.ndarray, wheel_px: float, rng: np.random.Generator) -> n
 
 
 def random_warp(rng: np.random.Generator, scale: float, source_xy: np.ndarray, target_xy: np.ndarray) -> np.ndarray:
-    """An affine map that takes `source_xy` to `target_xy`: mirrored half the time, a little turned, sheared, narrowed."""
+    """Takes `source_xy` to `target_xy`: mirrored half the time, and a little turned, sheared and narrowed."""
     turn, shear = rng.normal(0, 0.05), rng.normal(0, 0.03)
     narrowing = log_uniform(rng, 0.72, 0.95) if rng.random() < 0.15 else log_uniform(rng, 0.92, 1.08)
     mirror = 1 if rng.random() < 0.5 else -1

@@ -9,7 +9,7 @@ import numpy as np
 from calibration.datasets.photo import Photo
 from calibration.evaluation.matching import centres_in, hits_boxes
 from calibration.training.augment import degrade, log_uniform, random_warp
-from core.detection.pyramid import Search
+from core.detection.search import Search
 
 VIEW_SHAPE = (112, 384)
 VIEW_SEARCH = Search(24, 48)
@@ -62,7 +62,7 @@ class BackgroundSource:
         self._cumulative = np.cumsum(chances) / np.sum(chances)
 
     def view(self, rng: np.random.Generator) -> View:
-        backdrop = self._backdrops[min(np.searchsorted(self._cumulative, rng.random()), len(self._backdrops) - 1)]
+        backdrop = self._backdrops[self._cumulative[:-1].searchsorted(rng.random())]
         size, wheels, view_size = backdrop.size_px, backdrop.photo.wheels, np.array(VIEW_SHAPE[::-1])
         if len(wheels) and rng.random() < NEAR_WHEELS:
             left, top, width, height = wheels[rng.integers(len(wheels))]

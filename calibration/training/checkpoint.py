@@ -1,4 +1,4 @@
-"""Remembers finished nodes on disk, so that an interrupted run goes on where it stopped and ends with the same model."""
+"""Keeps finished nodes on disk, so that an interrupted run goes on and ends with the same model."""
 
 import hashlib
 import json
@@ -23,7 +23,7 @@ def fingerprint(photos: Sequence[Photo], recipe: Recipe) -> str:
 
 
 def _node(fields: dict) -> Node:
-    return Node(**fields | {name: np.array(fields[name], np.int32) for name in ("splits", "leaves")})
+    return Node(np.array(fields.pop("splits"), np.int32), np.array(fields.pop("leaves"), np.int32), **fields)
 
 
 class Checkpoint:

@@ -23,7 +23,7 @@ def best_splits(
 ) -> None:
     """For each fork of one tree level, tries every pair (a, b) and limit on value[a] − value[b].
 
-    A sample's slot is 2 × its fork, plus 1 for a wheel. Overwrites `gains` and `splits` (forks, 3) where it does better.
+    A sample's slot is 2 × its fork, plus 1 for a wheel. Writes `gains` and `splits` (forks, 3) where it does better.
     """
     histogram = np.empty(len(gains) * 2 * BINS, np.float32)
     places = np.empty(len(slots), np.uint16)

@@ -9,12 +9,9 @@ import numpy as np
 
 from calibration.training.boosting import Booster, Curve
 from calibration.training.draft import Draft, Reach
+from calibration.training.recipe import Limits, Prices, Targets
 from core.detection.model import Node, Route
 
-# The windows in a typical lane's scan, which turn a false-alarm rate into false detections a frame.
-WINDOWS_A_FRAME = 30_000
-# The root's sum must fit 16 bits.
-MAX_ROOT_SIZE = 64
 # A greedy step must guess what later nodes will add to N when it passes on a share p of all windows. The rarer a
 # false window, the dearer it is to refuse: in the cascades that we trained, about this many times the root of p.
 WORK_AHEAD = 5.0
@@ -32,53 +29,6 @@ class Choice:
 # Makes the booster for a place and hands it to a chooser. None when too few samples reach the place.
 Chooser = Callable[[Booster], Choice]
 Workshop = Callable[[Draft, Route, Chooser], Choice | None]
-
-
-@dataclass(frozen=True)
-class Limits:
-    """The most nodes and weak classifiers on any path, and the most nodes in all."""
-
-    depth: int = 16
-    path: int = 800
-    nodes: int = 24
-
-    def room(self, route: Route, reach: Reach) -> int:
-        """The largest node that may stand at a place."""
-        if len(route) >= self.depth:
-            return 0
-        left = self.path - reach.work
-        return min(left, max(self.path // 3, 1)) if route else min(left, MAX_ROOT_SIZE)
-
-
-@dataclass(frozen=True)
-class Targets:
-    """Viola and Jones's F, d and f."""
-
-    false_alarm_rate: float = 2e-6
-    level_detection_rate: float = 0.995
-    level_false_alarm_rate: float = 0.3
-
-
-@dataclass(frozen=True)
-class Prices:
-    """β1 for the share of wheels missed, β2 for a false detection a frame, β3 for a weak classifier a window.
-
-    The root runs on vector instructions, so one of its weak classifiers counts as only `root_share` of a later one.
-    """
-
-    miss: float = 1.0
-    false: float = 0.03
-    work: float = 0.03
-    root_share: float = 0.025
-
-    def of_rejecting(self, wheels: float | np.ndarray) -> float | np.ndarray:
-        return self.miss * wheels
-
-    def of_accepting(self, background: float | np.ndarray) -> float | np.ndarray:
-        return self.false * WINDOWS_A_FRAME * background
-
-    def of_node(self, route: Route, reach: Reach, size: int) -> float:
-        return self.work * reach.background * size * (1 if route else self.root_share)
 
 
 def _sizes(most: int, growth: float) -> Iterator[int]:

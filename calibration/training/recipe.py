@@ -3,10 +3,64 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from calibration.training.methods import Limits, Prices, Targets
+import numpy as np
+
+from calibration.training.draft import Reach
 from core.detection.features import Window
+from core.detection.model import Route
 
 Method = Literal["classic", "cost", "tree"]
+# The windows in a typical lane's scan, which turn a false-alarm rate into false detections a frame.
+WINDOWS_A_FRAME = 30_000
+# The root's sum must fit 16 bits.
+MAX_ROOT_SIZE = 64
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The most nodes and weak classifiers on any path, and the most nodes in all."""
+
+    depth: int = 16
+    path: int = 800
+    nodes: int = 24
+
+    def room(self, route: Route, reach: Reach) -> int:
+        """The largest node that may stand at a place."""
+        if len(route) >= self.depth:
+            return 0
+        left = self.path - reach.work
+        return min(left, max(self.path // 3, 1)) if route else min(left, MAX_ROOT_SIZE)
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Viola and Jones's F, d and f."""
+
+    false_alarm_rate: float = 2e-6
+    level_detection_rate: float = 0.995
+    level_false_alarm_rate: float = 0.3
+
+
+@dataclass(frozen=True)
+class Prices:
+    """β1 for the share of wheels missed, β2 for a false detection a frame, β3 for a weak classifier a window.
+
+    The root runs on vector instructions, so one of its weak classifiers counts as only `root_share` of a later one.
+    """
+
+    miss: float = 1.0
+    false: float = 0.01
+    work: float = 0.03
+    root_share: float = 0.025
+
+    def of_rejecting(self, wheels: float | np.ndarray) -> float | np.ndarray:
+        return self.miss * wheels
+
+    def of_accepting(self, background: float | np.ndarray) -> float | np.ndarray:
+        return self.false * WINDOWS_A_FRAME * background
+
+    def of_node(self, route: Route, reach: Reach, size: int) -> float:
+        return self.work * reach.background * size * (1 if route else self.root_share)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def _miner(photos: Sequence[Photo], recipe: Recipe, samples: int, drawn_share: f
     wheel_chances = chances([photo.set_name for photo in photos for _ in photo.wheels]) * (1 - drawn_share)
     if drawn := round(samples * drawn_share / 4):
         rng = np.random.default_rng(recipe.seed)
-        wheels += [wheel_picture(rng, STORED_WHEEL_PX) for _ in range(drawn)]
+        wheels += [np.pad(wheel_picture(rng, STORED_WHEEL_PX), STORED_WHEEL_PX // 2, "edge") for _ in range(drawn)]
         wheel_chances = np.r_[wheel_chances, np.full(drawn, drawn_share / drawn)]
     return Miner(
         WheelSource(recipe.window, recipe.scales_per_octave, wheels, wheel_chances),

@@ -14,14 +14,17 @@ PARTS = 4
 
 def random_pairs(window: Window, count: int, rng: np.random.Generator) -> np.ndarray:
     """A mix of single cells, neighbours, mirror images, far cells of one plane, and two planes at one cell."""
-    cells, planes = window.cells, window.planes - 1
-    a = rng.integers(0, (cells, planes, cells), (count, 3))
+    rows, planes, columns = window.rows, window.planes - 1, window.columns
+    a = rng.integers(0, (rows, planes, columns), (count, 3))
+    # Most of what tells a wheel lies on it, so half the tries start there.
+    reach = min(round(window.wheel_px / 4) + 1, columns // 2)
+    a[::2, 2] = rng.integers(columns // 2 - reach, columns // 2 + reach, len(a[::2]))
     b = a.copy()
     kind = rng.choice(5, count, p=(0.2, 0.35, 0.07, 0.23, 0.15))
     b[kind == 0, 1] = planes
     b[kind == 1] += rng.integers(-3, 4, (np.sum(kind == 1), 3)) * (1, 0, 1)
-    b[kind == 2, 2] = cells - 1 - a[kind == 2, 2]
-    b[kind == 3, ::2] = rng.integers(0, cells, (np.sum(kind == 3), 2))
+    b[kind == 2, 2] = columns - 1 - a[kind == 2, 2]
+    b[kind == 3, ::2] = rng.integers(0, (rows, columns), (np.sum(kind == 3), 2))
     b[kind == 4, 1] = rng.integers(0, planes, np.sum(kind == 4))
     return _numbered(window, np.stack([a, b], axis=1))
 

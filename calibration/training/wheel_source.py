@@ -8,9 +8,9 @@ import numpy as np
 from calibration.training.augment import degrade, log_uniform, random_warp
 from core.detection.features import CELL_PX, TONE_CURVE, Window
 
-# Wheels are kept at this size, in the middle of a square three times as wide.
+# Wheels are kept at this size, in the middle of a square four times as wide.
 STORED_WHEEL_PX = 48
-STORED_PX = 3 * STORED_WHEEL_PX
+STORED_PX = 4 * STORED_WHEEL_PX
 _MIDDLE = (STORED_PX - 1) / 2
 _RIM = slice(STORED_PX // 2 - STORED_WHEEL_PX // 2, STORED_PX // 2 + STORED_WHEEL_PX // 2)
 _RADII = np.hypot(*np.mgrid[_RIM, _RIM] - _MIDDLE) / STORED_WHEEL_PX
@@ -20,7 +20,7 @@ _RIM_MASK = np.clip((0.33 - _RADII) / 0.08, 0, 1).astype(np.float32)
 def cut_wheel(grey: np.ndarray, box: np.ndarray) -> np.ndarray:
     """The wheel at its stored size. Its diameter is the box's height, which a slanted view does not shorten."""
     left, top, width, height = box
-    side = round(3 * height)
+    side = round(4 * height)
     around = cv2.getRectSubPix(grey, (side, side), (left + width / 2 - 0.5, top + height / 2 - 0.5))
     return cv2.resize(
         around, (STORED_PX, STORED_PX), interpolation=cv2.INTER_AREA if side > STORED_PX else cv2.INTER_CUBIC
@@ -41,13 +41,12 @@ def _spin(stored: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def _cut_by_edge(patch: np.ndarray, wheel_px: float, rng: np.random.Generator) -> None:
     """Ends the picture near or inside the wheel and repeats its edge, as the scan does."""
-    for view, chance, nearest in (
-        (patch, 0.08, 0.4),
-        (patch[::-1], 0.08, 0.4),
-        (patch.T[:: rng.choice((1, -1))], 0.08, 0.2),
-    ):
+    above, below, left, right = patch, patch[::-1], patch.T, patch.T[::-1]
+    # From close by, a wheel fills the picture and all four edges are near.
+    chance = 0.7 if rng.random() < 0.08 else 0.05
+    for view, nearest, furthest in ((above, 0.42, 0.7), (below, 0.42, 0.7), (left, 0.25, 1.2), (right, 0.25, 1.2)):
         if rng.random() < chance:
-            edge = max(0, int(len(patch) / 2 - wheel_px * rng.uniform(nearest, 0.65)))
+            edge = max(0, int(len(view) / 2 - wheel_px * rng.uniform(nearest, furthest)))
             view[:edge] = view[edge]
 
 
@@ -62,23 +61,24 @@ class WheelSource:
     def patch(self, rng: np.random.Generator) -> np.ndarray:
         """The picture behind one window, as far off centre and size as the scan's nearest window can be."""
         window = self._window
-        stored = self._wheels[min(np.searchsorted(self._cumulative, rng.random()), len(self._wheels) - 1)]
+        stored = self._wheels[self._cumulative[:-1].searchsorted(rng.random())]
         if rng.random() < 0.15:
             stored = _spin(stored, rng)
-        side = round(window.patch_px * rng.uniform(1.15, 2.2))
-        zoom = side / window.patch_px
+        patch_size = np.array(window.patch_shape[::-1])
+        size = np.rint(patch_size * rng.uniform(1.15, 2.2)).astype(int)
+        zoom = size[1] / patch_size[1]
         wheel_px = window.wheel_px * zoom * log_uniform(rng, 1 / self._half_step, self._half_step)
-        centre = (side - 1) / 2 + rng.uniform(-0.5, 0.5, 2) * CELL_PX * zoom
+        centre = (size - 1) / 2 + rng.uniform(-0.5, 0.5, 2) * CELL_PX * zoom
         warp = random_warp(rng, wheel_px / STORED_WHEEL_PX, np.array([_MIDDLE, _MIDDLE]), centre)
-        patch = degrade(cv2.warpAffine(stored, warp, (side, side), borderMode=cv2.BORDER_REPLICATE), wheel_px, rng)
+        patch = degrade(cv2.warpAffine(stored, warp, size.tolist(), borderMode=cv2.BORDER_REPLICATE), wheel_px, rng)
         _cut_by_edge(patch, wheel_px, rng)
-        return cv2.resize(cv2.LUT(patch, TONE_CURVE), (window.patch_px, window.patch_px))
+        return cv2.resize(cv2.LUT(patch, TONE_CURVE), patch_size.tolist())
 
     def windows(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """uint8 (count, values). The patches stand side by side, so that one call makes all their planes."""
         window = self._window
         strip = np.hstack([self.patch(rng) for _ in range(count)])
-        planes = np.zeros((window.cells, window.planes, strip.shape[1] // CELL_PX), np.uint8)
+        planes = np.zeros((window.rows, window.planes, strip.shape[1] // CELL_PX), np.uint8)
         window.fill_planes(strip, window.scratch_for(strip.size), planes)
-        cut = planes.reshape(window.cells, window.planes, count, -1)[..., : window.cells]
+        cut = planes.reshape(window.rows, window.planes, count, -1)[..., : window.columns]
         return np.moveaxis(cut, 2, 0).reshape(count, window.values)

@@ -36,14 +36,14 @@ def tables_for(model: Model, columns: int) -> Tables:
         first_split += node.splits.size
         first_leaf += node.leaves.size
     splits = np.concatenate([node.splits.reshape(-1, 3) for node in model.nodes]).astype(np.int32)
-    line, column = np.divmod(splits[:, :2], model.window.cells)
+    line, column = np.divmod(splits[:, :2], model.window.columns)
     splits[:, :2] = line * columns + column
     leaves = np.concatenate([node.leaves.ravel() for node in model.nodes]).astype(np.int16)
     return Tables(np.array(rows, np.int32), splits.ravel(), leaves)
 
 
 @njit(inline="always")
-def _exceeds(planes: np.ndarray, a: np.uint64, b: np.uint64, limit: np.int8) -> bool:
+def _exceeds(planes: np.ndarray, a: np.uint64, b: np.uint64, limit: np.int8) -> np.bool_:
     # Values stop at 127, so that their difference fits a byte and a vector holds as many as it can.
     return np.int8(planes[a] - planes[b]) > limit
 
@@ -136,7 +136,7 @@ def run_nodes(
 ) -> tuple[int, int]:
     """Takes `windows[first:]` in order to ACCEPT or REJECT, in place, with at most `max_work` weak classifiers.
 
-    Adds each node's "no" and "yes" answers to `tally` (nodes, 2). Returns the first unfinished window and the work done.
+    Adds each node's "no" and "yes" answers to `tally` (nodes, 2). Returns the first unfinished window and the work.
     """
     work = 0
     for index in range(first, len(windows)):
@@ -163,7 +163,7 @@ def classify(model: Model, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Runs the whole model on single windows, uint8 (count, values). Returns their table and the nodes' tally."""
     windows = np.zeros((len(values), WINDOW_FIELDS), np.int32)
     tally = np.zeros((len(model.nodes), 2), np.int64)
-    tables = tables_for(model, model.window.cells)
+    tables = tables_for(model, model.window.columns)
     batch = 2**30 // model.window.values
     for first in range(0, len(values), batch):
         part = windows[first : first + batch]

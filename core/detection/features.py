@@ -11,17 +11,23 @@ import numpy as np
 FeatureKind = Literal["channels", "haar"]
 CELL_PX = 2
 
-# A square root evens out sensor noise and gives dark tyres most of the range.
-TONE_CURVE = np.rint(np.sqrt(np.arange(256) * 255.0)).astype(np.uint8)
+# A square root evens out sensor noise and gives dark tyres most of the range. It starts a little above zero,
+# or the last few grey levels, which hold only compression blocks, would get the most.
+_ROOTS = np.sqrt(np.arange(256) + 4.0) - 2
+TONE_CURVE = np.rint(255 * _ROOTS / _ROOTS[-1]).astype(np.uint8)
 
 
 @dataclass(frozen=True)
 class Window:
-    """A square of cells around a wheel of `wheel_px`. Its values are numbered by row, then plane, then column."""
+    """Rows and columns of cells around a wheel of `wheel_px`, numbered by row, then plane, then column.
+
+    It is wide because a dark wheel is known by its neighbours, and columns, unlike rows, add nothing to a scan.
+    """
 
     features: FeatureKind = "channels"
-    cells: int = 14
-    wheel_px: float = 21.0
+    rows: int = 16
+    columns: int = 24
+    wheel_px: float = 19.0
 
     @property
     def _module(self) -> ModuleType:
@@ -40,16 +46,16 @@ class Window:
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return self.cells, self.planes, self.cells
+        return self.rows, self.planes, self.columns
 
     @property
     def values(self) -> int:
-        return self.cells * self.planes * self.cells
+        return self.rows * self.planes * self.columns
 
     @property
-    def patch_px(self) -> int:
-        """The side of the picture that one window depends on."""
-        return CELL_PX * (self.cells + 2 * self.margin_cells)
+    def patch_shape(self) -> tuple[int, int]:
+        """The pixels that one window depends on."""
+        return CELL_PX * (self.rows + 2 * self.margin_cells), CELL_PX * (self.columns + 2 * self.margin_cells)
 
     def scratch_for(self, picture_px: int) -> np.ndarray:
         return np.zeros((self._module.SCRATCH_PLANES, picture_px // CELL_PX**2), np.uint16)

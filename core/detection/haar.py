@@ -14,7 +14,7 @@ SPREAD_RADIUS_PX = 7
 
 
 def _patterns() -> np.ndarray:
-    """int32 (planes, 3, 5): up to three weighted rectangles (left, top, right, bottom, weight) about a cell's centre."""
+    """int32 (planes, 3, 5): up to three rectangles (left, top, right, bottom, weight) about a cell's centre."""
     nothing = (0, 0, 0, 0, 0)
     across = []
     for half_width, half_height in ((2, 2), (2, 5), (4, 3), (7, 6)):

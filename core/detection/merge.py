@@ -9,6 +9,8 @@ from numba import njit
 SAME_WHEEL_DISTANCE, SAME_WHEEL_RATIO = 0.25, 1.5
 # Real wheels do not overlap: even seen at a slant, the closest tandem in the photos is 0.87 diameters apart.
 LEAST_SPACING = 0.65
+# The wheels of a tandem are equally plain to see. A much fainter one that touches a wheel is the far side's.
+TOUCHING, MUCH_FAINTER = 1.15, 0.17
 
 
 class Wheel(NamedTuple):
@@ -44,6 +46,8 @@ def merge_hits(hits: np.ndarray) -> np.ndarray:
         x, y, diameter = sums[group, 0] / score, sums[group, 1] / score, sums[group, 2] / score
         for other in range(kept):
             reach = LEAST_SPACING * max(diameter, wheels[other, 2])
+            if score < MUCH_FAINTER * wheels[other, 3]:
+                reach = max(reach, TOUCHING * (diameter + wheels[other, 2]) / 2)
             if (x - wheels[other, 0]) ** 2 + (y - wheels[other, 1]) ** 2 < reach**2:
                 break
         else:

@@ -58,7 +58,8 @@ class _StoredModel(_Header):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     features: FeatureKind
-    window_cells: Annotated[int, Field(ge=4, le=32)]
+    window_rows: Annotated[int, Field(ge=4, le=32)]
+    window_columns: Annotated[int, Field(ge=4, le=32)]
     wheel_px: Annotated[float, Field(ge=6, le=64)]
     scales_per_octave: Annotated[int, Field(ge=1, le=12)]
     min_score: Annotated[float, Field(ge=0)]
@@ -96,7 +97,7 @@ def model_from_bytes(data: bytes, name: str) -> Model:
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{name}: damaged model: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
-    window = Window(stored.features, stored.window_cells, stored.wheel_px)
+    window = Window(stored.features, stored.window_rows, stored.window_columns, stored.wheel_px)
     nodes = tuple(node.node() for node in stored.nodes)
     model = Model(window, nodes, stored.min_score, stored.scales_per_octave, stored.notes)
     if fault := _fault(model):
@@ -109,7 +110,8 @@ def model_to_bytes(model: Model) -> bytes:
         format="wheelset-model",
         version=VERSION,
         features=model.window.features,
-        window_cells=model.window.cells,
+        window_rows=model.window.rows,
+        window_columns=model.window.columns,
         wheel_px=model.window.wheel_px,
         scales_per_octave=model.scales_per_octave,
         min_score=model.min_score,

@@ -9,25 +9,16 @@ import numpy as np
 from core.detection.evaluator import BLOCK
 from core.detection.features import CELL_PX, TONE_CURVE, Window
 from core.detection.resample import resample, taps
+from core.detection.search import Search
 from core.errors import InputError
+from core.frame import halved
 
 MAX_PLANE_BYTES = 2**30
-# Below this the picture would be enlarged more than twice, and shows too little of a wheel anyway.
-MIN_WHEEL_PX = 12.0
-
-
-@dataclass(frozen=True)
-class Search:
-    """Where to look: the wheel diameters, and the rows in which wheel centres may lie (default: all)."""
-
-    min_wheel_px: float
-    max_wheel_px: float
-    rows_px: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
 class Level:
-    """One wheel size. Its windows' centres lie on a grid of `rows` × `columns`, from (`x_px`, `y_px`), `step_px` apart."""
+    """One wheel size. Its `rows` × `columns` window centres start at (`x_px`, `y_px`) and are `step_px` apart."""
 
     diameter_px: float
     x_px: float
@@ -60,22 +51,21 @@ class Pyramid:
 
     def __init__(self, window: Window, scales_per_octave: int, shape: tuple[int, ...], search: Search) -> None:
         height, width = shape
-        top, bottom = search.rows_px or (0, height)
-        top, bottom = max(top, 0), min(bottom, height)
         self.window = window
         self.levels: list[Level] = []
         plane_rows = 0
-        for diameter in _diameters(search, scales_per_octave) if top <= bottom else ():
+        for diameter in _diameters(search, scales_per_octave):
+            top, bottom = search.centre_rows_px(diameter, height)
             shrink = diameter / window.wheel_px
             octave = max(0, math.floor(math.log2(shrink)))
-            if min(height, width) >> octave < 2:
-                break
+            if top > bottom or min(height, width) >> octave < 2:
+                continue
             step = shrink * CELL_PX
             (x, columns), (y, rows) = _centred_grid(0, width, step), _centred_grid(top, bottom, step)
             self.levels.append(Level(diameter, x, y, step, rows, columns, plane_rows, octave))
-            plane_rows += rows + window.cells - 1
+            plane_rows += rows + window.rows - 1
 
-        self._context_cells = window.cells - 1 + 2 * window.margin_cells
+        self._context_cells = window.columns - 1 + 2 * window.margin_cells
         widest = max((level.columns for level in self.levels), default=0) + self._context_cells
         # An odd number of cache lines a row keeps the rows of a window from evicting each other.
         self.columns = _round_up(widest + BLOCK, BLOCK) | BLOCK
@@ -90,22 +80,25 @@ class Pyramid:
             self._plan_resampling(height, width)
 
     def _plan_resampling(self, height: int, width: int) -> None:
-        last = self.levels[-1]
-        reach_px = (self.window.patch_px / CELL_PX / 2 + 1) * last.step_px
+        last, (patch_rows, patch_columns) = self.levels[-1], self.window.patch_shape
+        reach = patch_rows / CELL_PX / 2 + 1
         unit = 1 << last.octave
-        top = max(0, math.floor(last.y_px - reach_px)) // unit * unit
-        bottom = min(height, _round_up(math.ceil(last.y_px + last.rows * last.step_px + reach_px), unit))
+        top = max(0, math.floor(min(level.y_px - reach * level.step_px for level in self.levels))) // unit * unit
+        lowest_px = max(level.y_px + (level.rows + reach) * level.step_px for level in self.levels)
+        bottom = min(height, _round_up(math.ceil(lowest_px), unit))
         self._strip = slice(max(0, min(top, bottom - 2 * unit)), bottom)
         self._taps = []
         for level in self.levels:
-            unit, half_px = 1 << level.octave, self.window.patch_px / CELL_PX / 2 * level.step_px
+            unit = 1 << level.octave
             pixel = level.step_px / CELL_PX / unit
-            rows = CELL_PX * (level.rows + self._context_cells)
+            rows = CELL_PX * (level.rows - 1) + patch_rows
             # Whole vectors only: a scalar tail would cost as much as the rest of a short row.
             columns = CELL_PX * _round_up(level.columns + self._context_cells, BLOCK // 2)
             strip_rows = (self._strip.stop - self._strip.start) >> level.octave
-            row_taps = taps((level.y_px - half_px - self._strip.start) / unit, pixel, rows, strip_rows)
-            self._taps.append((row_taps, taps((level.x_px - half_px) / unit, pixel, columns, width >> level.octave)))
+            row_taps = taps((level.y_px - self._strip.start) / unit - patch_rows / 2 * pixel, pixel, rows, strip_rows)
+            self._taps.append(
+                (row_taps, taps(level.x_px / unit - patch_columns / 2 * pixel, pixel, columns, width >> level.octave))
+            )
         largest = max(row_taps.shape[1] * column_taps.shape[1] for row_taps, column_taps in self._taps)
         self._picture = np.zeros(largest, np.uint8)
         self._scratch = self.window.scratch_for(largest)
@@ -120,8 +113,7 @@ class Pyramid:
         picture = grey[self._strip]
         for octave in range(self.levels[-1].octave + 1):
             if octave:
-                rows, columns = picture.shape[0] // 2, picture.shape[1] // 2
-                picture = cv2.resize(picture[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+                picture = halved(picture)
             if octave == self.levels[0].octave:
                 picture = cv2.LUT(picture, TONE_CURVE)
             self._octaves[octave] = picture

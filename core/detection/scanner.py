@@ -9,7 +9,8 @@ from core.detection import evaluator
 from core.detection.evaluator import MARGIN, START, STATE, WINDOW_FIELDS
 from core.detection.merge import Wheel, merge_hits
 from core.detection.model import ACCEPT, SCORE_ONE, Model
-from core.detection.pyramid import Pyramid, Search
+from core.detection.pyramid import Pyramid
+from core.detection.search import Search
 
 UNLIMITED = 2**62
 RANKS = 64
@@ -59,10 +60,10 @@ def _rank(windows: np.ndarray, row_step: int, levels: np.ndarray, expected: np.n
         ends[rank + 1] += 1
     for rank in range(2 * RANKS):
         ends[rank + 1] += ends[rank]
-    for index, rank in enumerate(ranks):
+    for index in range(len(ranks)):
         for field in range(WINDOW_FIELDS):
-            out[ends[rank], field] = windows[index, field]
-        ends[rank] += 1
+            out[ends[ranks[index]], field] = windows[index, field]
+        ends[ranks[index]] += 1
 
 
 class Scanner:
@@ -128,6 +129,10 @@ class Scanner:
         )
         self.work += work
         return self._next == len(self.survivors)
+
+    @property
+    def finished_share(self) -> float:
+        return self._next / len(self.survivors) if len(self.survivors) else 1.0
 
     def hits(self) -> np.ndarray:
         """The accepted windows, as rows of (x, y, diameter, weight), in the order of `survivors`."""

@@ -1,0 +1,61 @@
+"""One HTML file, with nothing outside it, that shows how models did on labelled photos."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader
+
+from calibration.datasets.photo import read_grey
+from calibration.evaluation import figures, tables
+from calibration.evaluation.matching import box_centres
+from calibration.evaluation.measure import Measurement
+
+# At about 6 kB a picture, this keeps a poor model's report within what a browser opens.
+MAX_PICTURES = 2000
+AMBER, RED = (0, 190, 255), (60, 60, 255)
+
+
+def render(title: str, sections: Sequence[dict[str, Any]]) -> bytes:
+    """A section has a `title`, and any of `tables`, `figures` (name, URL) and `gallery` (caption, URL)."""
+    templates = Environment(loader=PackageLoader("calibration.evaluation", "."), autoescape=True, trim_blocks=True)
+    return templates.get_template("report.html").render(title=title, sections=sections).encode(errors="replace")
+
+
+def _gallery(result: Measurement) -> Iterator[tuple[str, str]]:
+    least = max(result.model.min_score, 1e-9)
+    for each in result.matches:
+        photo, missed = each.photo, each.box_scores < least
+        boxes = np.column_stack([box_centres(photo.wheels), photo.wheels[:, 3], each.box_scores])
+        wrong = [("Missed", circle) for circle in boxes[missed]]
+        wrong += [("False", circle) for circle in each.false[each.false[:, 3] >= least]]
+        if wrong:
+            grey = read_grey(photo.path)
+        for kind, (x, y, diameter, score) in wrong:
+            caption = f"{kind}, score {score:.0f}: {photo.set_name}/{photo.path.name}"
+            yield caption, figures.crop(grey, x, y, diameter, RED if kind == "False" else AMBER)
+
+
+def photo_report(results: Sequence[Measurement], extra: Sequence[tables.Table] = ()) -> bytes:
+    plots = [
+        ("Precision against recall", figures.precision_recall(results)),
+        ("Frame times", figures.time_spread(results)),
+    ]
+    sections: list[dict[str, Any]] = [
+        {"title": "Overview", "tables": [tables.costs_table(results), *extra], "figures": plots}
+    ]
+    for result in results:
+        errors = result.errors().total
+        sections.append(
+            {
+                "title": result.name,
+                "tables": [tables.errors_table(result), tables.nodes_table(result)],
+                "figures": [("The model's nodes", figures.model_drawing(result.model))],
+                "gallery_title": f"The first {MAX_PICTURES} of {errors} errors"
+                if errors > MAX_PICTURES
+                else "Every error",
+                "gallery": list(islice(_gallery(result), MAX_PICTURES)),
+            }
+        )
+    return render("Wheel detection", sections)

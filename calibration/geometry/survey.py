@@ -1,0 +1,125 @@
+"""A lane's geometry from the runs of wheels that passed."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+
+from calibration.geometry.runs import Run, traffic_runs
+from core.detection.model import Model
+from core.detection.search import MIN_WHEEL_PX
+from core.errors import InputError
+from core.events import Direction
+from core.frame import Frame
+from core.lane import MAX_SIDE_PX, MIN_SIDE_PX, Geometry, Identity, Lane, Picture
+
+ENOUGH_RUNS = 40
+# The largest wheel of the lane's traffic against the smallest: a truck's at its near edge, a scooter's at its far one.
+SIZE_SPREAD = 2.5
+# An unknown lens is taken to be an ordinary one; wheels are between these sizes; a lane's wheels run this far apart.
+FOCAL_SHARE, WHEEL_RANGE_M, LANE_DEPTH_M = 0.85, (0.55, 1.1), 3.0
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`runs` is how many runs of wheels the geometry rests on. With none, it allows wheels of any size anywhere."""
+
+    lane: Lane
+    runs: int
+
+
+def _overlap(a: Run, b: Run) -> bool:
+    return a.times_s[0] <= b.times_s[1] and b.times_s[0] <= a.times_s[1]
+
+
+def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[list[Run], float]:
+    """The runs in the nearest lane, and the row from which up the next lane begins."""
+    # Too few runs on their own row are strays, unless they are all there is.
+    heavy = [run for run in runs if run.weight >= 0.25 * np.median([other.weight for other in runs])]
+    nearest = max(heavy, key=lambda run: rows[run])
+    furthest_m = FOCAL_SHARE * width_px * WHEEL_RANGE_M[1] / nearest.diameter_px + LANE_DEPTH_M
+    own, far_rows = [], []
+    for run in runs:
+        lower = [
+            other
+            for other in runs
+            if rows[other] - rows[run] > 0.22 * other.diameter_px and other.weight > 0.3 * run.weight
+        ]
+        beside = [other for other in lower if _overlap(run, other)]
+        if FOCAL_SHARE * width_px * WHEEL_RANGE_M[0] / run.diameter_px > furthest_m:
+            continue
+        if not beside:
+            own.append(run)
+        # At a lower run's speed it is that vehicle's cargo or spare; at another, it is another lane's vehicle.
+        elif all(not 0.6 < run.speed_px_s / (other.speed_px_s or 1e-9) < 1.3 for other in beside) and run.weight > 15:
+            far_rows.append(rows[run] + 0.1 * run.diameter_px)
+    heading = np.sign(sum(run.heading for run in own if rows[nearest] - rows[run] < 0.22 * nearest.diameter_px))
+    far_rows += [
+        rows[run] + 0.1 * run.diameter_px
+        for run in own
+        if run.heading * heading < 0 and rows[nearest] - rows[run] > 0.3 * nearest.diameter_px
+    ]
+    limit_px = float(np.quantile(far_rows, 0.75)) if far_rows else -math.inf
+    return [run for run in own if rows[run] > limit_px] or [nearest], limit_px
+
+
+def _direction(runs: list[Run]) -> Direction | None:
+    share = np.average([run.heading > 0 for run in runs], weights=[min(run.weight, 40) for run in runs])
+    return Direction.LEFT_TO_RIGHT if share > 0.7 else Direction.RIGHT_TO_LEFT if share < 0.3 else None
+
+
+def _geometry(runs: list[Run], width: int, height: int, line_px: float) -> tuple[Geometry, list[Run]]:
+    order = sorted(runs, key=lambda run: run.slope)
+    weights = np.cumsum([run.weight * np.ptp(run.table[:, 1]) / run.diameter_px for run in order])
+    slope = float(np.clip(order[np.searchsorted(weights, weights[-1] / 2)].slope, -0.3, 0.3))
+    rows = {run: run.ground_row_px(slope, line_px) for run in runs}
+    own, limit_px = _own_lane(runs, rows, width)
+    smallest, largest = min(run.diameter_px for run in own), max(run.diameter_px for run in own)
+    far, near = min(own, key=lambda run: rows[run]), max(own, key=lambda run: rows[run])
+    # The fewer sizes were seen, the more room is left for those that were not.
+    least_px = np.clip(min(0.8 * smallest, max(largest / SIZE_SPREAD, 0.55 * smallest)), MIN_WHEEL_PX, height)
+    most_px = np.clip(
+        max(1.2 * largest, min(smallest * SIZE_SPREAD, 1.9 * largest)), least_px, max(1.15 * height, least_px)
+    )
+    lowest_px = height + most_px / 2 - 0.2
+    far_px = np.clip(max(rows[far] - 0.3 * far.diameter_px, min(limit_px, rows[far])), least_px / 2 + 0.2, lowest_px)
+    near_px = np.clip(rows[near] + 0.3 * near.diameter_px, far_px, lowest_px)
+    geometry = Geometry(
+        line_column_px=line_px,
+        far_ground_row_px=round(far_px, 1),
+        near_ground_row_px=round(near_px, 1),
+        ground_slope=round(slope, 3),
+        min_wheel_px=round(least_px, 1),
+        max_wheel_px=round(most_px, 1),
+    )
+    return geometry, own
+
+
+def survey(frames: Iterable[Frame], model: Model, line_px: float | None = None) -> Survey:
+    """Reads frames until enough traffic has passed, or to their end. The counting line defaults to the middle."""
+    frames = iter(frames)
+    first = next(frames)
+    height, width = first.luma.shape
+    if min(width, height) < MIN_SIDE_PX or max(width, height) > MAX_SIDE_PX:
+        raise InputError(f"the picture is {width}×{height} px; each side must be {MIN_SIDE_PX} to {MAX_SIDE_PX}")
+    runs = list(islice(traffic_runs(chain([first], frames), model), ENOUGH_RUNS))
+    if runs:
+        geometry, runs = _geometry(runs, width, height, line_px or width / 2)
+    else:
+        least_px = min(max(MIN_WHEEL_PX, width / 24), height)
+        geometry = Geometry(
+            line_column_px=width / 2,
+            far_ground_row_px=height / 2,
+            near_ground_row_px=height,
+            min_wheel_px=least_px,
+            max_wheel_px=height,
+        )
+    # The scan enlarges nothing if the smallest wheel is no smaller than the model's.
+    halvings = math.floor(
+        math.log2(min(geometry.min_wheel_px / max(model.window.wheel_px, MIN_WHEEL_PX), min(width, height) / 16))
+    )
+    picture = Picture(width_px=width, height_px=height, shrink=1 << min(max(halvings, 0), 4))
+    identity = Identity(direction=_direction(runs) if runs else None)
+    return Survey(Lane(lane=identity, picture=picture, geometry=geometry), len(runs))

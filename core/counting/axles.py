@@ -1,0 +1,139 @@
+"""Decides which of the things that crossed the line are a vehicle's axles."""
+
+import math
+from dataclasses import dataclass, field
+from statistics import median
+
+from core.counting.tracks import Track
+from core.detection.search import MAX_LIFT
+
+# Track qualities: under the first it is noise, from the second it is an axle, from the third beyond doubt.
+FAINT, TAKEN, SURE = 0.5, 0.8, 1.2
+# Two axles cannot be closer than this, in diameters.
+LEAST_PITCH = 0.75
+# Axles closer than this, in diameters, form a tandem or tridem. Only those are ever raised.
+GROUP_PITCH = 2.0
+# An axle on its own may stand this far off the vehicle's ground line, as a vehicle seldom drives quite straight.
+GROUND_SLACK = 0.2
+# A caravan's wheels against its car's, a tractor's rear wheels against its front ones.
+SIZE_RANGE = (0.58, 1.5)
+# An axle whose centre stands this far above its group's lowest, in diameters, is raised.
+RAISED = 0.045
+
+
+@dataclass(eq=False)
+class Crossing:
+    """Something that crossed the line at one place on the vehicle. `net` is 1 to the right, −1 to the left, 0 if it
+    went back. It has several tracks if it was lost, or left the picture and returned.
+    """
+
+    place_px: float
+    capture_s: float
+    net: int
+    heading: int
+    tracks: list[Track] = field(default_factory=list)
+
+    @property
+    def track(self) -> Track:
+        return max(self.tracks, key=lambda track: track.quality)
+
+
+@dataclass(frozen=True)
+class Axle:
+    place_px: float
+    capture_s: float
+    quality: float
+    diameter_px: float
+    ground_row_px: float
+    centre_row_px: float
+
+    @classmethod
+    def of(cls, crossing: Crossing) -> "Axle":
+        track = crossing.track
+        return cls(crossing.place_px, crossing.capture_s, track.quality, *track.shape_px)
+
+    def pitch_to(self, other: "Axle") -> float:
+        return abs(self.place_px - other.place_px) / max(self.diameter_px, other.diameter_px)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Axles from the front. `doubtful` if one was taken or left on thin evidence."""
+
+    axles: tuple[Axle, ...] = ()
+    doubtful: bool = False
+
+    @property
+    def diameter_px(self) -> float:
+        return median(axle.diameter_px for axle in self.axles)
+
+    @property
+    def ground_row_px(self) -> float:
+        return ground_line(list(self.axles))[0]
+
+    @property
+    def spacings_px(self) -> list[float]:
+        return [abs(rear.place_px - front.place_px) for front, rear in zip(self.axles, self.axles[1:], strict=False)]
+
+    @property
+    def groups(self) -> list[list[Axle]]:
+        groups: list[list[Axle]] = []
+        for axle in self.axles:
+            if groups and axle.pitch_to(groups[-1][-1]) < GROUP_PITCH:
+                groups[-1].append(axle)
+            else:
+                groups.append([axle])
+        return groups
+
+    @property
+    def lifts(self) -> list[float]:
+        """Each axle's height over the lowest of its group, in diameters."""
+        return [
+            (max(other.centre_row_px for other in group) - axle.centre_row_px) / axle.diameter_px
+            for group in self.groups
+            for axle in group
+        ]
+
+    @property
+    def raised_positions(self) -> tuple[int, ...]:
+        return tuple(position for position, lift in enumerate(self.lifts, 1) if lift > RAISED)
+
+
+def ground_line(candidates: list[Axle]) -> tuple[float, float]:
+    """The vehicle's ground row and wheel size: those of the lowest good wheels, as cargo and spares ride higher."""
+    best = max(axle.quality for axle in candidates)
+    good = [axle for axle in candidates if axle.quality >= min(0.5 * best, SURE)]
+    lowest = max(good, key=lambda axle: axle.ground_row_px)
+    level = [axle for axle in good if lowest.ground_row_px - axle.ground_row_px < 0.12 * lowest.diameter_px]
+    return median(axle.ground_row_px for axle in level), median(axle.diameter_px for axle in level)
+
+
+def judge(crossings: list[Crossing], heading: int) -> Verdict:
+    candidates = [axle for axle in map(Axle.of, crossings) if axle.quality >= FAINT]
+    if not any(axle.quality >= TAKEN for axle in candidates):
+        return Verdict()
+    ground_px, diameter_px = ground_line(candidates)
+
+    def lift(axle: Axle) -> float:
+        return (ground_px - axle.ground_row_px) / diameter_px
+
+    fitting: list[Axle] = []
+    for axle in sorted(candidates, key=lambda axle: lift(axle) - axle.quality):
+        fits = SIZE_RANGE[0] < axle.diameter_px / diameter_px < SIZE_RANGE[1] and abs(lift(axle)) < MAX_LIFT + 0.03
+        if fits and all(axle.pitch_to(other) > LEAST_PITCH for other in fitting):
+            fitting.append(axle)
+
+    axles, doubtful = [], False
+    for axle in fitting:
+        if lift(axle) > GROUND_SLACK:
+            # So high up it is a raised axle only beside a wheel of its own size. Otherwise it is a spare.
+            twins = [other for other in fitting if lift(other) <= GROUND_SLACK and axle.pitch_to(other) < GROUP_PITCH]
+            if not any(abs(math.log(other.diameter_px / axle.diameter_px)) < 0.15 for other in twins):
+                continue
+        doubtful |= axle.quality < SURE
+        if axle.quality >= TAKEN:
+            axles.append(axle)
+    # No vehicle has a single axle, so a faint second one is likelier real than not.
+    if len(axles) == 1 and (faint := [axle for axle in fitting if axle not in axles and lift(axle) <= GROUND_SLACK]):
+        axles.append(faint[0])
+    return Verdict(tuple(sorted(axles, key=lambda axle: heading * axle.place_px)), doubtful)

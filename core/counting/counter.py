@@ -1,0 +1,200 @@
+"""From sightings to vehicles: opens a passage when the line is covered, and closes it at the gap behind."""
+
+import math
+
+import numpy as np
+
+from core.counting.axles import SURE, TAKEN
+from core.counting.odometer import Odometer
+from core.counting.passage import Passage
+from core.counting.records import Recorder
+from core.counting.sighting import Outlook, Sighting
+from core.counting.tracks import DEAD_BAND, EDGE, PLACES, Track, Tracker
+from core.events import Event, Flag
+from core.lane import Lane
+
+# A passage that begins this soon after the first frame was under way before it.
+SETTLING_S = 0.35
+# Something narrower than this many of the smallest wheels, and without a wheel, is a person.
+PERSON_WIDTH = 2.2
+# Above this speed, in wheels a second, vehicles keep FOLLOWING_S apart; a briefer gap is a drawbar.
+QUEUE_SPEED, FOLLOWING_S = 9.0, 0.2
+# A wheel that is in view for fewer frames than this may be missed.
+LEAST_LOOKS = 2.7
+# Across a longer loss of frames, two vehicles could be taken for one.
+LONG_LOSS_S = 0.3
+
+
+class Counter:
+    def __init__(self, lane: Lane) -> None:
+        self._geometry, self._width_px = lane.geometry, lane.picture.width_px
+        self.tracker, self.odometer, self._recorder = Tracker(lane), Odometer(lane), Recorder(lane)
+        self.passage: Passage | None = None
+        self.outlook = Outlook()
+        self._first_s = self._last_s = math.nan
+        self._period_s = math.inf
+        self._span_px = (0.0, 0.0)
+        self._unseen_px = 0.0
+        # Doubts about frames just before a passage, when its first wheel may have been in view.
+        self._early_flags: dict[Flag, float] = {}
+
+    def step(self, sighting: Sighting) -> list[Event]:
+        if math.isnan(self._first_s):
+            self._first_s, self._last_s = sighting.capture_s, sighting.capture_s - 1e-3
+        elapsed_s, self._last_s = sighting.capture_s - self._last_s, sighting.capture_s
+        self.tracker.update(sighting, elapsed_s, self.odometer.speed_px_s)
+        covered = self._find_span(sighting)
+        if not covered and not self.passage:
+            self.odometer.restart()
+        self.odometer.update(sighting, [track for track in self.tracker.tracks if self._on_span(track)], elapsed_s)
+        if covered:
+            self._extend(sighting)
+        for track in self.tracker.tracks:
+            self._watch_line(track, elapsed_s)
+        if sighting.capture_s > self._first_s:
+            self._note_doubts(sighting, elapsed_s)
+        events = self._close() if not covered and self._gap_is_sure() else []
+        self.outlook = self._outlook()
+        return events
+
+    def finish(self) -> list[Event]:
+        """Ends the recording. A vehicle still in view is reported with every axle that was seen."""
+        if self.passage and self.passage.free_frames:
+            return self._close()
+        coming = [track for track in self.tracker.tracks if track.side * (track.speed_px_s or 0) < 0]
+        if self.passage:
+            coming = [track for track in coming if self._on_span(track)]
+        elif sum(track.quality >= SURE for track in coming) < 2:
+            return []
+        passage = self._open()
+        passage.flags.add(Flag.INCOMPLETE)
+        for track in coming:
+            passage.cross(track, -track.side, self.odometer.place_of(track.x_px), self._last_s)
+        return self._close()
+
+    @property
+    def _settling(self) -> bool:
+        return self._last_s - self._first_s < SETTLING_S
+
+    def _find_span(self, sighting: Sighting) -> bool:
+        """Finds the columns of whatever is on the line. A gap is at least two cells wide."""
+        line_px, cell_px = self._geometry.line_column_px, self._width_px / len(sighting.cover)
+        covered = sighting.cover > 1
+        wheels = [track for track in self.tracker.tracks if track.hits > 2 and track.last_seen_s == self._last_s]
+        for track in wheels:
+            sighting.between(covered, track.x_px - 0.4 * track.diameter_px, track.x_px + 0.4 * track.diameter_px)[:] = (
+                True
+            )
+        covered[1:-1] |= covered[:-2] & covered[2:]
+        line = int(line_px / cell_px)
+        if not covered[line]:
+            self._span_px = (line_px, line_px)
+            return False
+        free = np.flatnonzero(~covered)
+        first, last = free[free < line].max(initial=-1) + 1, free[free > line].min(initial=len(covered))
+        self._span_px = (first * cell_px if first else -math.inf, last * cell_px if last < len(covered) else math.inf)
+        wide = self._span_px[1] - self._span_px[0] > PERSON_WIDTH * self._geometry.min_wheel_px
+        return wide or any(map(self._on_span, wheels))
+
+    def _on_span(self, track: Track) -> bool:
+        return self._span_px[0] <= track.x_px <= self._span_px[1]
+
+    def _open(self) -> Passage:
+        if self.passage is None:
+            now_s, reading_px = self._last_s, self.odometer.reading_px
+            self.passage = Passage(now_s, reading_px, now_s, reading_px)
+            self.passage.flags = {flag for flag, until_s in self._early_flags.items() if now_s <= until_s}
+        return self.passage
+
+    def _extend(self, sighting: Sighting) -> None:
+        if self.passage is None:
+            passage, odometer = self._open(), self.odometer
+            # The nose is already some way past the line. From the first frames on, that is more than one step.
+            nose_px = self._span_px[1] if odometer.step_px > 0 else self._span_px[0]
+            beyond_px = abs(nose_px - self._geometry.line_column_px)
+            if self._settling and (beyond_px > 1.5 * abs(odometer.step_px) or not odometer.measured):
+                passage.flags.add(Flag.INCOMPLETE)
+                passage.start_s = self._first_s
+        passage = self._open()
+        passage.end_s, passage.end_px, passage.free_frames = self._last_s, self.odometer.reading_px, 0
+        passage.top_speed_px_s = max(passage.top_speed_px_s, abs(self.odometer.speed_px_s))
+        if self.odometer.measured and self.odometer.step_px:
+            passage.moving_frames += 1
+            passage.grounded_frames += bool(sighting.at(sighting.grounded, self._geometry.line_column_px))
+
+    def _watch_line(self, track: Track, elapsed_s: float) -> None:
+        past_px = track.x_px - self._geometry.line_column_px
+        late = False
+        if not track.side:
+            moved_px = track.x_px - track.born.x
+            if abs(moved_px) < 0.4 * track.diameter_px:
+                return
+            # It came from behind, even if it was first found beyond the line.
+            track.side = -1 if moved_px > 0 else 1
+            late = (track.born.x - self._geometry.line_column_px) * moved_px > 0
+            speed_px_s = abs(moved_px) / (self._last_s - track.born_s)
+            entry_px = (track.born.x if moved_px > 0 else self._width_px - track.born.x) - EDGE * track.diameter_px
+            entry_px = min(entry_px, speed_px_s * (track.born_s - self._first_s))
+            track.looks_missed = max(0, entry_px // max(speed_px_s * elapsed_s, self._width_px / PLACES))
+        if past_px * track.side > -DEAD_BAND * track.diameter_px:
+            return
+        track.side = -track.side
+        at_start = track.born_s - self._first_s < SETTLING_S
+        if late and not self._on_span(track) and not (at_start and self._span_px[0] == self._span_px[1]):
+            return
+        if self.passage is None and track.quality < TAKEN:
+            return
+        passage = self._open()
+        if late and at_start and passage.start_s - self._first_s < 2 * SETTLING_S:
+            passage.flags.add(Flag.INCOMPLETE)
+            passage.start_s = self._first_s
+        speed_px_s = track.speed_px_s or self.odometer.speed_px_s
+        ago_s = min(max(past_px / speed_px_s, 0), self._last_s - passage.start_s) if speed_px_s else 0
+        passage.cross(track, track.side, self.odometer.place_of(track.x_px), self._last_s - ago_s)
+
+    def _wheel_px(self) -> float:
+        sure = [crossing.track for crossing in self.passage.crossings[-4:]] if self.passage else []
+        return max((track.diameter_px for track in sure if track.hits > 2), default=self._geometry.min_wheel_px)
+
+    def _note_doubts(self, sighting: Sighting, elapsed_s: float) -> None:
+        """Flags the passage when part of the vehicle may have gone by without enough looks."""
+        room_px = self._width_px - 2 * EDGE * self._wheel_px()
+        speed_px_s, flags = abs(self.odometer.speed_px_s), set()
+        lost = elapsed_s > 1.5 * self._period_s
+        self._period_s = min(elapsed_s, self._period_s + 0.05 * elapsed_s)
+        if self.passage and speed_px_s * self._period_s * LEAST_LOOKS > room_px:
+            self.passage.flags.add(Flag.TOO_FAST)
+        # Blind travel is forgiven slowly, so that many short losses add up like one long one.
+        blind_px = speed_px_s * (elapsed_s if not sighting.examined else (elapsed_s - self._period_s) * lost)
+        self._unseen_px = self._unseen_px + blind_px if blind_px else max(0, self._unseen_px - speed_px_s * elapsed_s)
+        too_blind = self._unseen_px > min(room_px / 2, room_px - LEAST_LOOKS * speed_px_s * self._period_s)
+        if not sighting.examined and too_blind:
+            flags.add(Flag.DEGRADED)
+        if sighting.damaged or (lost and (too_blind or elapsed_s > LONG_LOSS_S)):
+            flags.add(Flag.FRAMES_LOST)
+        if self.passage:
+            self.passage.flags |= flags
+        for flag in flags:
+            self._early_flags[flag] = self._last_s + 2.5 * self._period_s
+
+    def _gap_is_sure(self) -> bool:
+        if self.passage is None:
+            return False
+        self.passage.free_frames += 1
+        queueing = abs(self.odometer.speed_px_s) < QUEUE_SPEED * self._wheel_px()
+        long_enough = queueing or self._last_s - self.passage.end_s >= FOLLOWING_S
+        return self.passage.free_frames >= 2 and long_enough and self._last_s - self._first_s > 2 * SETTLING_S
+
+    def _close(self) -> list[Event]:
+        passage, self.passage = self.passage, None
+        event = self._recorder.record(passage) if passage else None
+        return [event] if event else []
+
+    def _outlook(self) -> Outlook:
+        wheels = [track for track in self.tracker.tracks if track.hits > 2 and track.side]
+        if self.passage is None:
+            return Outlook(self.odometer.speed_px_s, has_wheels=bool(wheels))
+        wheels = [crossing.track for crossing in self.passage.crossings if crossing.track.hits > 3]
+        lowest = max(wheels, key=lambda track: track.y_px + track.diameter_px / 2, default=None)
+        body_row_px = lowest.y_px + 0.1 * lowest.diameter_px if lowest else None
+        return Outlook(self.odometer.speed_px_s, True, bool(wheels), body_row_px)

@@ -1,0 +1,57 @@
+"""How far the traffic on the counting line has moved. A place on a vehicle is the reading as it crosses."""
+
+import math
+from collections.abc import Sequence
+
+from core.counting.sighting import Sighting
+from core.counting.tracks import Track, follows
+from core.lane import Lane
+
+# The speed follows the steps with this time constant, which rides out a repeated or a dropped frame.
+SPEED_LAG_S = 0.12
+# A step that no vehicle could change to is believed once it has been measured this many frames running.
+STUBBORN_FRAMES = 3
+
+
+class Odometer:
+    def __init__(self, lane: Lane) -> None:
+        self._geometry = lane.geometry
+        self.reading_px = self.speed_px_s = self.step_px = 0.0
+        # Whether the last step was measured; if not, the speed was assumed to hold.
+        self.measured = False
+        self._doubts = STUBBORN_FRAMES
+
+    def restart(self) -> None:
+        """The next vehicle owes nothing to the last one's speed."""
+        self._doubts = STUBBORN_FRAMES
+
+    def place_of(self, x_px: float) -> float:
+        return self.reading_px - (x_px - self._geometry.line_column_px)
+
+    def update(self, sighting: Sighting, tracks: Sequence[Track], elapsed_s: float) -> None:
+        """`tracks` are those on the vehicle at the line."""
+        step_px = self._step(sighting, tracks, self.speed_px_s * elapsed_s)
+        self.measured = step_px is not None
+        self.step_px = self.speed_px_s * elapsed_s if step_px is None else step_px
+        self.reading_px += self.step_px
+        if self.measured:
+            share = 1 if self._doubts >= STUBBORN_FRAMES else elapsed_s / (elapsed_s + SPEED_LAG_S)
+            self.speed_px_s += share * (self.step_px / elapsed_s - self.speed_px_s)
+            self._doubts = 0
+
+    def _step(self, sighting: Sighting, tracks: Sequence[Track], expected_px: float) -> float | None:
+        line_px, wheel_px = self._geometry.line_column_px, self._geometry.min_wheel_px
+        # Wheels first: spacings are measured in their plane, and the body behind them moves less.
+        votes = [(track.seen_step_px, min(track.hits, 8) * track.diameter_px) for track in tracks if track.hits > 2]
+        if weight := sum(weight for step, weight in votes if step is not None):
+            return sum(step * weight for step, weight in votes if step is not None) / weight
+        near = (line_px - 2 * wheel_px, line_px + 2 * wheel_px)
+        if sighting.between(sighting.held, *near).any() and not sighting.between(sighting.changed, *near).any():
+            return 0.0
+        measured = float(sighting.at(sighting.steps_px, line_px))
+        if math.isnan(measured):
+            return None
+        if self._doubts < STUBBORN_FRAMES and not follows(measured, expected_px, wheel_px):
+            self._doubts += 1
+            return None
+        return measured

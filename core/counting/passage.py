@@ -1,0 +1,75 @@
+"""One stretch of time in which the counting line is covered, and all that crossed it."""
+
+import math
+from dataclasses import dataclass, field
+
+from core.counting.axles import LEAST_PITCH, SURE, Crossing, Verdict, judge
+from core.counting.tracks import Track
+from core.events import Flag
+
+MAX_CROSSINGS = 128
+
+
+@dataclass
+class Passage:
+    start_s: float
+    start_px: float
+    end_s: float
+    end_px: float
+    flags: set[Flag] = field(default_factory=set)
+    crossings: list[Crossing] = field(default_factory=list)
+    # Frames in which something moved over the line, and those in which it also reached down to the lane's road.
+    moving_frames: int = 0
+    grounded_frames: int = 0
+    top_speed_px_s: float = 0.0
+    # Frames for which the line has been free.
+    free_frames: int = 0
+
+    def cross(self, track: Track, heading: int, place_px: float, capture_s: float) -> None:
+        """Notes that a track changed sides. Crossing the same way twice counts once, and crossing back undoes it."""
+        crossing = self._same_wheel(track, heading, place_px)
+        if crossing is None:
+            self.crossings.append(Crossing(place_px, capture_s, heading, heading, [track]))
+            if len(self.crossings) > MAX_CROSSINGS:
+                self.crossings.remove(min(self.crossings, key=lambda each: each.track.quality))
+                self.flags.add(Flag.BOUNDARY)
+            return
+        if track not in crossing.tracks:
+            crossing.tracks = [crossing.track, track]
+        if crossing.heading != heading:
+            crossing.net += heading
+            crossing.heading, crossing.place_px, crossing.capture_s = heading, place_px, capture_s
+
+    def _same_wheel(self, track: Track, heading: int, place_px: float) -> Crossing | None:
+        for crossing in self.crossings:
+            if track in crossing.tracks:
+                return crossing
+        diameter, ground, _ = track.shape_px
+        alike = []
+        for crossing in self.crossings:
+            other_diameter, other_ground, _ = crossing.track.shape_px
+            if abs(math.log(diameter / other_diameter)) < 0.25 and abs(ground - other_ground) < 0.25 * diameter:
+                alike.append(crossing)
+        nearest = min(alike, key=lambda crossing: abs(crossing.place_px - place_px), default=None)
+        if nearest and abs(nearest.place_px - place_px) < LEAST_PITCH * 0.8 * diameter:
+            return nearest
+        # The odometer drifts along a blank side, but the first wheel to come back is the last that went over.
+        returning = [crossing for crossing in alike if crossing.heading != heading and crossing.track.quality >= SURE]
+        if returning and track.quality >= SURE:
+            return max(returning, key=lambda crossing: crossing.capture_s)
+        return None
+
+    @property
+    def travel_px(self) -> float:
+        return self.end_px - self.start_px
+
+    @property
+    def heading(self) -> int:
+        votes = sum(
+            crossing.net * quality for crossing in self.crossings if (quality := crossing.track.quality) >= SURE
+        )
+        return 1 if (votes or self.travel_px) > 0 else -1
+
+    def verdict(self) -> Verdict:
+        heading = self.heading
+        return judge([crossing for crossing in self.crossings if crossing.net == heading], heading)

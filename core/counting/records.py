@@ -1,0 +1,92 @@
+"""Turns finished passages into numbered vehicles, and into reversals of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.counting.axles import Verdict
+from core.counting.passage import Passage
+from core.events import UNKNOWN_CLASS, Direction, Event, Flag, Reversal, Vehicle
+from core.lane import Lane
+
+# With no wheel found, a vehicle is at least this many of the smallest wheels long. People are shorter.
+LEAST_LENGTH = 4.0
+# No vehicle backs faster than this many wheels a second: about 30 km/h for a car.
+REVERSING_SPEED = 13.0
+REVERSAL_WITHIN_S = 600.0
+REMEMBERED = 4
+# The longest spacing on one vehicle, and the most axles on one, beyond which a passage is more likely two.
+MAX_SPACING, MAX_AXLES = 13.5, 10
+
+
+@dataclass(frozen=True)
+class _Reported:
+    vehicle: Vehicle
+    verdict: Verdict
+
+
+def _is_odd(verdict: Verdict) -> bool:
+    """Whether no single whole vehicle has these axles."""
+    spacings = np.array(verdict.spacings_px) / verdict.diameter_px
+    return len(verdict.axles) > MAX_AXLES or spacings.max() > MAX_SPACING or spacings.max() < 1.6
+
+
+class Recorder:
+    def __init__(self, lane: Lane) -> None:
+        self._lane = lane
+        self._seq = 0
+        self._recent: list[_Reported] = []
+
+    def record(self, passage: Passage) -> Event | None:
+        verdict = passage.verdict()
+        if len(verdict.axles) < 2 and not self._is_vehicle_sized(passage, verdict):
+            return None
+        direction = Direction.LEFT_TO_RIGHT if passage.heading > 0 else Direction.RIGHT_TO_LEFT
+        if self._undoes_last(passage, verdict, direction):
+            return Reversal(self._recent.pop().vehicle.seq, passage.end_s)
+
+        flags = set(passage.flags)
+        if verdict.doubtful or len(verdict.axles) < 2:
+            flags.add(Flag.WEAK_AXLE)
+        if len(verdict.axles) >= 2 and Flag.INCOMPLETE not in flags and _is_odd(verdict):
+            flags.add(Flag.BOUNDARY)
+        if self._lane.lane.direction not in (None, direction):
+            flags.add(Flag.WRONG_WAY)
+        self._seq += 1
+        vehicle = Vehicle(
+            seq=self._seq,
+            start_s=passage.start_s,
+            end_s=passage.end_s,
+            direction=direction,
+            axles=len(verdict.axles),
+            raised_axles=len(verdict.raised_positions),
+            vehicle_class=str(len(verdict.axles)) if len(verdict.axles) >= 2 else UNKNOWN_CLASS,
+            flags=tuple(flag for flag in Flag if flag in flags),
+            axle_times_s=tuple(axle.capture_s for axle in verdict.axles),
+            raised_positions=verdict.raised_positions,
+        )
+        self._recent = [*self._recent[1 - REMEMBERED :], _Reported(vehicle, verdict)]
+        return vehicle
+
+    def _is_vehicle_sized(self, passage: Passage, verdict: Verdict) -> bool:
+        if verdict.axles:
+            cut = Flag.INCOMPLETE in passage.flags
+            return cut or abs(passage.travel_px) > 2 * verdict.diameter_px
+        long_enough = abs(passage.travel_px) > LEAST_LENGTH * self._lane.geometry.min_wheel_px
+        return long_enough and passage.moving_frames >= 2 and passage.grounded_frames > 0.4 * passage.moving_frames
+
+    def _undoes_last(self, passage: Passage, verdict: Verdict, direction: Direction) -> bool:
+        """Whether this is the last vehicle again, tail first. One that comes nose first is another vehicle."""
+        if not self._recent or not verdict.axles:
+            return False
+        last = self._recent[-1]
+        if last.vehicle.direction == direction or len(last.verdict.axles) != len(verdict.axles):
+            return False
+        diameter = verdict.diameter_px
+        return (
+            passage.start_s - last.vehicle.end_s < REVERSAL_WITHIN_S
+            and passage.top_speed_px_s < REVERSING_SPEED * diameter
+            and abs(last.verdict.diameter_px - diameter) < 0.1 * diameter
+            and abs(last.verdict.ground_row_px - verdict.ground_row_px) < 0.1 * diameter
+            and np.allclose(verdict.spacings_px[::-1], last.verdict.spacings_px, rtol=0.06, atol=0.1 * diameter)
+        )

@@ -1,0 +1,55 @@
+"""What one frame tells the counter, and what the counter tells the next frame. No pictures pass this point."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.detection.merge import Wheel
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Lengths are camera pixels. Each array divides the picture's width into equal parts, left to right."""
+
+    capture_s: float
+    width_px: int
+    # How surely something hides the background above the road; from 1 up it does.
+    cover: np.ndarray
+    # Whether something reaches down to the lane's own road.
+    grounded: np.ndarray
+    # Whether the picture changed since the last frame.
+    changed: np.ndarray
+    # The step to the right since the last frame, NaN where it could not be measured.
+    steps_px: np.ndarray
+    # Whether something moved here and has not been seen to move on.
+    held: np.ndarray
+    # Scores are in multiples of the model's threshold. Standing wheels are part of the background.
+    wheels: Sequence[Wheel] = ()
+    standing_wheels: Sequence[Wheel] = ()
+    # False if work was shed, so that finding no wheel says nothing.
+    examined: bool = True
+    damaged: bool = False
+
+    def between(self, values: np.ndarray, first_px: float, last_px: float) -> np.ndarray:
+        """A view of the parts between two columns, or of the nearest part."""
+        return values[self._index(values, first_px) : self._index(values, last_px) + 1]
+
+    def at(self, values: np.ndarray, x_px: float) -> float:
+        return values[self._index(values, x_px)]
+
+    def _index(self, values: np.ndarray, x_px: float) -> int:
+        return min(max(int(x_px / self.width_px * len(values)), 0), len(values) - 1)
+
+
+@dataclass(frozen=True)
+class Outlook:
+    speed_px_s: float = 0.0
+    in_passage: bool = False
+    has_wheels: bool = False
+    # Above this row a change is the vehicle in the passage; below it, it may be its shadow.
+    body_row_px: float | None = None
+
+    @property
+    def idle(self) -> bool:
+        return not (self.in_passage or self.has_wheels)

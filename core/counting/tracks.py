@@ -1,0 +1,176 @@
+"""Follows each wheel across the picture, by the step that was measured where it is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from core.counting.sighting import Sighting
+from core.detection.merge import Wheel
+from core.lane import Lane
+
+MAX_TRACKS = 48
+# Evidence is kept by place in the picture, so that a wheel which stands for minutes weighs no more than one that rolls.
+PLACES = 16
+# A score counts up to this many times the model's threshold.
+SCORE_CAP = 3.0
+# A wheel can be found once its centre is this far inside the picture, in diameters.
+EDGE = 0.35
+# A track must be this far past the line, in diameters, to have changed sides, so that jitter crosses nothing.
+DEAD_BAND = 0.15
+
+
+def follows(step_px: float, expected_px: float, wheel_px: float) -> bool:
+    """Whether one vehicle could make this step: anything from a repeated frame to a dropped one."""
+    low, high = sorted((0, 2.4 * expected_px))
+    return low - 0.25 * wheel_px < step_px < high + 0.25 * wheel_px
+
+
+@dataclass(eq=False)
+class Track:
+    x_px: float
+    y_px: float
+    diameter_px: float
+    born: Wheel
+    born_s: float
+    speed_px_s: float | None = None
+    last_seen_s: float = 0.0
+    # This frame's step, if the wheel was found in this frame and the one before.
+    seen_step_px: float | None = None
+    hits: int = 0
+    # −1 left of the line, 1 right of it, 0 until the track has shown where it came from.
+    side: int = 0
+    # Looks that went by, on its way in from the edge, before the wheel was first found.
+    looks_missed: float = 0.0
+    # For each place: looks, then sums of score and of score times diameter, ground row and centre row.
+    tally: np.ndarray = field(default_factory=lambda: np.zeros((PLACES, 5)))
+
+    @property
+    def quality(self) -> float:
+        """The mean score over the better half of the places passed: wheels can be hidden or slanted for a while."""
+        looked = self.tally[self.tally[:, 0] > 0]
+        scores = np.sort(looked[:, 1] / looked[:, 0])[::-1]
+        count = max(2, math.ceil((len(scores) + self.looks_missed) / 2))
+        return float(scores[:count].sum() / count)
+
+    @property
+    def shape_px(self) -> tuple[float, float, float]:
+        """Diameter, ground row and centre row, the rows as at the counting line. Places near the middle count most."""
+        places = np.arange(PLACES)
+        weights = (PLACES / 2 + 1 - np.abs(places - (PLACES - 1) / 2)) ** 2 / np.maximum(self.tally[:, 0], 1)
+        sums = weights @ self.tally
+        diameter, ground, centre = (sums[2:] / sums[1]).tolist()
+        return diameter, ground, centre
+
+
+class Tracker:
+    def __init__(self, lane: Lane) -> None:
+        self._geometry, self._width_px = lane.geometry, lane.picture.width_px
+        self.tracks: list[Track] = []
+
+    def expected(self, elapsed_s: float) -> list[Wheel]:
+        return [
+            Wheel(track.x_px + (track.speed_px_s or 0) * elapsed_s, track.y_px, track.diameter_px, 0)
+            for track in self.tracks
+            if track.hits > 1
+        ]
+
+    def update(self, sighting: Sighting, elapsed_s: float, lane_speed_px_s: float) -> None:
+        guesses = {track: self._guesses(track, sighting, elapsed_s, lane_speed_px_s) for track in self.tracks}
+        found, new = self._pair(guesses, sighting.wheels)
+        for track, steps in guesses.items():
+            wheel = found.get(track)
+            step_px = wheel.x - track.x_px if wheel else steps[0][0]
+            followed = wheel is not None and track.last_seen_s >= sighting.capture_s - 1.001 * elapsed_s
+            track.seen_step_px = step_px if followed else None
+            if wheel or track.speed_px_s is not None:
+                speed = step_px / elapsed_s if followed or not wheel else steps[0][0] / elapsed_s
+                track.speed_px_s = speed if track.speed_px_s is None else (track.speed_px_s + speed) / 2
+            track.x_px += step_px
+            self._note(track, wheel, sighting)
+        self.tracks = [track for track in self.tracks if self._alive(track, sighting)]
+        for wheel in new:
+            if not any(
+                abs(track.x_px - wheel.x) < 0.4 * wheel.diameter and self._alike(track, wheel, 2) for track in found
+            ):
+                self.tracks.append(Track(wheel.x, wheel.y, wheel.diameter, wheel, sighting.capture_s))
+                self._note(self.tracks[-1], wheel, sighting)
+        if len(self.tracks) > MAX_TRACKS:
+            self.tracks = sorted(self.tracks, key=lambda track: -track.quality)[:MAX_TRACKS]
+
+    def _guesses(
+        self, track: Track, sighting: Sighting, elapsed_s: float, lane_speed_px_s: float
+    ) -> list[tuple[float, float]]:
+        """Possible steps, the likeliest first, each with how far off it may be."""
+        diameter, own = track.diameter_px, None if track.speed_px_s is None else track.speed_px_s * elapsed_s
+        ahead_px = track.x_px + (own or 0)
+        measured = float(sighting.at(sighting.steps_px, ahead_px))
+        if not sighting.between(sighting.changed, track.x_px - diameter / 2, track.x_px + diameter / 2).any():
+            return [(0.0, 0.35 * diameter)]
+        if own is None:
+            if math.isnan(measured):
+                return [(lane_speed_px_s * elapsed_s, 0.55 * diameter)]
+            steps = [measured]
+        elif math.isnan(measured):
+            steps = [own, 2 * own]
+        else:
+            near = abs(measured - own) < 0.3 * abs(own)
+            steps = (
+                [own if near else measured, own]
+                if follows(measured, own, diameter) or track.hits < 3
+                else [own, measured]
+            )
+        # Close to the lens a wheel outruns the body behind it, so the allowance grows with the step.
+        return [(step, min(0.3 * diameter + 0.25 * abs(step), 0.55 * diameter + 0.08 * abs(step))) for step in steps]
+
+    def _alike(self, track: Track, wheel: Wheel, slack: float = 1) -> bool:
+        rise_px = wheel.y - track.y_px - self._geometry.ground_slope * (wheel.x - track.x_px)
+        ratio = abs(math.log(wheel.diameter / track.diameter_px))
+        return (
+            ratio < 0.33 * slack
+            and abs(rise_px) < (0.22 * track.diameter_px + 0.05 * abs(wheel.x - track.x_px)) * slack
+        )
+
+    def _pair(
+        self, guesses: dict[Track, list[tuple[float, float]]], wheels: Sequence[Wheel]
+    ) -> tuple[dict[Track, Wheel], list[Wheel]]:
+        """First guesses before second ones, and proven tracks before new ones; then the nearest."""
+        offers = sorted(
+            (rank + (track.hits < 3) / 2 + abs(wheel.x - track.x_px - step) / reach / 2, number, index)
+            for number, (track, steps) in enumerate(guesses.items())
+            for index, wheel in enumerate(wheels)
+            if self._alike(track, wheel)
+            for rank, (step, reach) in enumerate(steps)
+            if abs(wheel.x - track.x_px - step) < reach
+        )
+        tracks, left = list(guesses), dict(enumerate(wheels))
+        found: dict[Track, Wheel] = {}
+        for _, number, index in offers:
+            if tracks[number] not in found and index in left:
+                found[tracks[number]] = left.pop(index)
+        return found, list(left.values())
+
+    def _note(self, track: Track, wheel: Wheel | None, sighting: Sighting) -> None:
+        place = track.tally[min(max(int(track.x_px / self._width_px * PLACES), 0), PLACES - 1)]
+        if wheel:
+            share = 0.5 if track.hits else 1
+            track.y_px += share * (wheel.y - track.y_px)
+            track.diameter_px += share * (wheel.diameter - track.diameter_px)
+            track.hits, track.last_seen_s = track.hits + 1, sighting.capture_s
+            score, centre = min(wheel.score, SCORE_CAP), self._geometry.ground_at_line_px(wheel.x, wheel.y)
+            place += (1, score, score * wheel.diameter, score * (centre + wheel.diameter / 2), score * centre)
+        elif sighting.examined:
+            place[0] += min(track.x_px, self._width_px - track.x_px) >= EDGE * track.diameter_px
+
+    def _alive(self, track: Track, sighting: Sighting) -> bool:
+        if not -track.diameter_px < track.x_px < self._width_px + track.diameter_px:
+            # One more frame, in which the counter sees on which side it left.
+            return track.side != math.copysign(1, track.x_px)
+        born = track.born
+        if track.side == 0 and any(
+            math.dist(wheel[:2], born[:2]) < 0.2 * born.diameter for wheel in sighting.standing_wheels
+        ):
+            return False
+        # Where the background shows, there is no wheel, however long it has been expected there.
+        return sighting.capture_s - track.last_seen_s < 0.5 or sighting.at(sighting.cover, track.x_px) > 1

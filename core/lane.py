@@ -1,0 +1,95 @@
+"""A lane's settings. Lengths are pixels of the camera's upright picture."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from core.detection.search import MIN_WHEEL_PX, Search
+from core.events import Direction
+
+MAX_SIDE_PX = 8192
+MIN_SIDE_PX = 32
+
+
+def _spelled(value: object) -> object:
+    return value.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(value, str) else value
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Identity(Section):
+    name: str = Field(default="1", min_length=1, max_length=32, description="The lane's name in each serial sentence.")
+    direction: Annotated[Direction | None, BeforeValidator(_spelled)] = Field(
+        default=None,
+        description='"left_to_right" or "right_to_left". Others are flagged wrong_way. Without it, none is.',
+    )
+
+
+class Picture(Section):
+    width_px: int = Field(ge=MIN_SIDE_PX, le=MAX_SIDE_PX, description="The picture size that this file was made for.")
+    height_px: int = Field(ge=MIN_SIDE_PX, le=MAX_SIDE_PX)
+    shrink: int = Field(default=1, description="The working resolution: each side is divided by 1, 2, 4, 8 or 16.")
+
+    @model_validator(mode="after")
+    def _halvings(self) -> Self:
+        if self.shrink not in (1, 2, 4, 8, 16) or min(self.width_px, self.height_px) < 16 * self.shrink:
+            raise ValueError("shrink must be 1, 2, 4, 8 or 16, and leave at least 16 px a side")
+        return self
+
+
+class Geometry(Section):
+    line_column_px: float = Field(description="The counting line.")
+    far_ground_row_px: float = Field(
+        description="Where tyres touch the road at the counting line, from the lane's far edge to its near edge."
+    )
+    near_ground_row_px: float
+    ground_slope: float = Field(
+        default=0.0, ge=-0.3, le=0.3, description="Rows by which the road falls for each column to the right."
+    )
+    min_wheel_px: float = Field(ge=MIN_WHEEL_PX, description="The wheel diameters to look for, tyre included.")
+    max_wheel_px: float = Field(le=MAX_SIDE_PX)
+
+    def ground_at_line_px(self, x_px: float, row_px: float) -> float:
+        """Follows the road from a point to the counting line."""
+        return row_px - self.ground_slope * (x_px - self.line_column_px)
+
+
+class Budget(Section):
+    max_work: int = Field(
+        default=400_000,
+        ge=10_000,
+        le=10**9,
+        description="The most weak classifiers that a frame may take after the root.",
+    )
+
+
+class Lane(Section):
+    lane: Identity = Identity()
+    picture: Picture
+    geometry: Geometry
+    budget: Budget = Budget()
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        picture, geometry = self.picture, self.geometry
+        least_px = MIN_WHEEL_PX * picture.shrink
+        lowest_px = picture.height_px + geometry.max_wheel_px / 2
+        for key, low, high, why in (
+            ("line_column_px", 0.1 * picture.width_px, 0.9 * picture.width_px, "clear of the picture's edges"),
+            ("min_wheel_px", least_px, picture.height_px, "given picture.shrink and picture.height_px"),
+            ("max_wheel_px", geometry.min_wheel_px, 2 * picture.height_px, "given min_wheel_px and picture.height_px"),
+            ("far_ground_row_px", geometry.min_wheel_px / 2, lowest_px, "so that wheels are in the picture"),
+            ("near_ground_row_px", geometry.far_ground_row_px, lowest_px, "at or below far_ground_row_px"),
+        ):
+            if not low <= (value := getattr(geometry, key)) <= high:
+                raise ValueError(f"geometry.{key} is {value:g}; allowed: {low:g} to {high:g}, {why}")
+        return self
+
+    def search(self) -> Search:
+        """Where the detector looks, in pixels of the working picture."""
+        geometry, shrink = self.geometry, self.picture.shrink
+        falls = [geometry.ground_slope * (x - geometry.line_column_px) for x in (0, self.picture.width_px)]
+        ground = (geometry.far_ground_row_px + min(falls)) / shrink, (geometry.near_ground_row_px + max(falls)) / shrink
+        return Search(geometry.min_wheel_px / shrink, geometry.max_wheel_px / shrink, ground_rows_px=ground)

@@ -1,0 +1,1 @@
+"""What the pictures say besides wheels: where the background is hidden, and how far things moved."""

@@ -1,0 +1,56 @@
+"""Measures how far things moved along the lane between two pictures, separately for each block of columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.scene.edges import STRONG, correlate
+from core.scene.thumbnail import BLOCK_PX
+
+# The least normalised correlation that counts as a measure.
+LEAST_FIT = 0.45
+# Added to the energies, so that a few stray edges cannot fit perfectly.
+ENERGY_FLOOR = 6.0 * STRONG**2
+# How much a step near the expected one is favoured. Tandems and ribbed sides fit at several steps.
+FAVOUR = 0.25
+
+
+@dataclass(frozen=True)
+class Steps:
+    """By block, in thumbnail pixels: the step of the surroundings (NaN if unknown), and whether the block's own
+    edges moved by it.
+    """
+
+    px: np.ndarray
+    own: np.ndarray
+
+
+class MotionMeter:
+    def __init__(self, width: int, wheel_px: float) -> None:
+        """`wheel_px` is the largest wheel. Steps are pooled over about two of them to each side."""
+        blocks = np.arange(width // BLOCK_PX)
+        distances = np.abs(blocks[:, None] - blocks) * BLOCK_PX / wheel_px
+        self._pooling = (np.maximum(1 - distances / 2.5, 0) + 0.03).astype(np.float32)
+        self._blocks = blocks
+        self._width, self._wheel_px = width, wheel_px
+        self.unknown = Steps(np.full(len(blocks), np.nan), np.zeros(len(blocks), bool))
+
+    def measure(
+        self, now: np.ndarray, before: np.ndarray, elapsed_s: float, expected_px: float, least_fit: float = LEAST_FIT
+    ) -> Steps:
+        # 45 wheels a second is about 170 km/h; twice that, because a recorder may drop a frame without saying so.
+        reach = int(min(0.7 * self._width, 4 + 90 * self._wheel_px * elapsed_s))
+        volume = correlate(now, before, BLOCK_PX, reach)
+        product, energy_now, energy_before = self._pooling @ volume
+        fits = product / (np.sqrt(energy_now * energy_before) + ENERGY_FLOOR)
+        steps = np.arange(-reach, reach + 1)
+        # A long step leaves little overlap, in which a chance fit is easy.
+        fits *= np.sqrt(np.sqrt(energy_now / (energy_now[:, reach, None] + 1)))
+        favour = 1 + FAVOUR * np.exp(-(((steps - expected_px) / (2 + 0.25 * abs(expected_px))) ** 2))
+        best = np.argmax((fits * favour)[:, 1:-1], axis=1) + 1
+        left, peak, right = (fits[self._blocks, best + side] for side in (-1, 0, 1))
+        fraction = np.clip((right - left) / (2 * np.maximum(2 * peak - left - right, 1e-6)), -1, 1)
+        found = peak > least_fit
+        own_product, own_energy = volume[0, self._blocks, best], volume[1, self._blocks, best]
+        own = found & (own_product > 0.5 * own_energy) & (own_energy > ENERGY_FLOOR / 3)
+        return Steps(np.where(found, steps[best] + fraction, np.nan), own)

@@ -1,0 +1,123 @@
+"""Reads cover and motion from each frame."""
+
+import cv2
+import numpy as np
+
+from core.counting.sighting import Outlook, Sighting
+from core.detection.merge import Wheel
+from core.lane import Lane
+from core.scene.background import TRUSTED_S, Background
+from core.scene.edges import ACROSS, CELL_PX, moving_edges
+from core.scene.motion import MotionMeter, Steps
+from core.scene.steadier import Steadier
+from core.scene.thumbnail import Thumbnail, edges_of
+
+# Gradients up to this are sensor noise.
+EDGE_FLOOR = 10
+REFRESH_POINTS_S = 0.5
+# How long a vehicle may stand, and how long a change without any wheel, before either becomes background.
+STANDING_S, UNEXPLAINED_S = 3600.0, 10.0
+# A moving vehicle can show a blank, unchanging side for this many of the largest wheels.
+BLANK_LENGTH = 12.0
+
+
+class Scene:
+    def __init__(self, lane: Lane) -> None:
+        self._geometry = geometry = lane.geometry
+        self.thumbnail = thumbnail = Thumbnail(lane)
+        self._meter = MotionMeter(thumbnail.width, geometry.max_wheel_px / thumbnail.px)
+        self._steadier = Steadier()
+        self._ground = thumbnail.level_rows_px > geometry.far_ground_row_px - thumbnail.cell_px / 2
+        self._ground[-1] = True
+        self.background: Background | None = None
+        self._before = np.zeros((3, thumbnail.height, thumbnail.width), np.int16)
+        self._last_s = self._points_s = 0.0
+        self._width_px = lane.picture.width_px
+        self._held = self._meter.unknown.own
+        # False if the last frame shows the empty lane, or nothing that the one before did not.
+        self.worth_searching = True
+        self._first = True
+
+    def look(self, working: np.ndarray, capture_s: float, outlook: Outlook) -> Sighting:
+        small = self.thumbnail.of(working)
+        edges, elapsed_s = edges_of(small), capture_s - self._last_s
+        self._first = self.background is None
+        if self.background is None:
+            self.background, self._before, elapsed_s = Background(edges), edges, 1e-3
+        background = self.background
+        if (steadied := self._steadied(small, edges, background, capture_s)) is not None:
+            edges = edges_of(steadied)
+        background.compare(edges, elapsed_s)
+        hidden = background.hidden > 1
+
+        steps = self._meter.unknown
+        if background.changed.any():
+            now = moving_edges(
+                edges[ACROSS], self._before[ACROSS], background.edges[ACROSS], background.changed, EDGE_FLOOR
+            )
+            before = moving_edges(
+                self._before[ACROSS], edges[ACROSS], background.edges[ACROSS], background.changed, EDGE_FLOOR
+            )
+            steps = self._meter.measure(now, before, elapsed_s, outlook.speed_px_s * elapsed_s / self.thumbnail.px)
+            if not outlook.has_wheels:
+                self._forget_ghost(edges, background, hidden, steps)
+
+        body_row_px = outlook.body_row_px or self._geometry.far_ground_row_px - 0.2 * self._geometry.min_wheel_px
+        above = self.thumbnail.level_rows_px < body_row_px
+        above[0] = True
+        cover = (background.hidden * above).max(axis=0)
+        free = cv2.dilate((cover > 1).view(np.uint8), np.ones((5, 1), np.uint8)).ravel() == 0
+        grounded, changed = (hidden & self._ground).max(axis=0), background.changed.max(axis=0)
+        self._update_held(steps, changed, free)
+        background.learn(edges, elapsed_s, free, self._wait_s(outlook, elapsed_s), outlook.idle)
+        self.worth_searching = bool(changed.any() and hidden.any())
+        self._before, self._last_s = edges, capture_s
+        return Sighting(capture_s, self._width_px, cover, grounded, changed, steps.px * self.thumbnail.px, self._held)
+
+    def _update_held(self, steps: Steps, changed: np.ndarray, free: np.ndarray) -> None:
+        moved_on = changed.reshape(len(self._held), -1).any(axis=1) & (np.abs(steps.px) > 0.5)
+        self._held = (self._held & ~moved_on | steps.own) & ~free.reshape(len(self._held), -1).all(axis=1)
+
+    def _wait_s(self, outlook: Outlook, elapsed_s: float) -> tuple[np.ndarray, np.ndarray]:
+        """For each column, the least and the most time for which a still picture may yet be a vehicle."""
+        longest_s = STANDING_S if outlook.has_wheels else UNEXPLAINED_S
+        speed = abs(outlook.speed_px_s) / self._geometry.max_wheel_px
+        standing = np.repeat(self._held, 2) | (outlook.in_passage and speed < 0.3)
+        most_s = min(longest_s, BLANK_LENGTH / max(speed, 1e-6)) if outlook.in_passage else longest_s
+        return np.where(standing, longest_s, 1.5 * elapsed_s), np.full(len(standing), most_s)
+
+    def _steadied(
+        self, small: np.ndarray, edges: np.ndarray, background: Background, capture_s: float
+    ) -> np.ndarray | None:
+        if capture_s - self._points_s > REFRESH_POINTS_S or not self._steadier.ready:
+            trusted = np.kron(
+                background.seen_s >= min(TRUSTED_S, 0.5 * background.seen_s.max()), np.ones((CELL_PX, CELL_PX), bool)
+            )
+            self._steadier.choose_points(background.edges, trusted)
+            self._points_s = capture_s
+        return self._steadier.steadied(small, edges, background.edges)
+
+    def _forget_ghost(self, edges: np.ndarray, background: Background, hidden: np.ndarray, steps: Steps) -> None:
+        """A vehicle that stood there from the start was learnt as background. It shows as background that moves."""
+        if not steps.own.any():
+            return
+        now = moving_edges(edges[ACROSS], background.edges[ACROSS], background.edges[ACROSS], hidden, EDGE_FLOOR)
+        learnt = moving_edges(background.edges[ACROSS], edges[ACROSS], edges[ACROSS], hidden, EDGE_FLOOR)
+        moved = self._meter.measure(now, learnt, 0.1, 0, least_fit=0.6)
+        if moved.own.sum() >= 3:
+            columns = np.flatnonzero(hidden.any(axis=0))
+            background.forget(slice(columns[0], columns[-1] + 1))
+
+    def is_background(self, wheel: Wheel) -> bool:
+        """Whether a wheel, such as a parked car's, is part of the empty lane's picture."""
+        assert self.background
+        rows = np.abs(self.thumbnail.cell_rows_px - wheel.y) < max(0.4 * wheel.diameter, self.thumbnail.cell_px)
+        columns = np.abs(self.thumbnail.cell_columns_px - wheel.x) < max(0.4 * wheel.diameter, self.thumbnail.cell_px)
+        hidden = self.background.hidden[rows][:, columns]
+        return not self._first and np.count_nonzero(hidden > 1) < 0.25 * hidden.size
+
+    @property
+    def sway_px(self) -> tuple[float, float]:
+        """How far the last frame was off its usual place, in camera pixels."""
+        x, y = self._steadier.offset_px
+        return x * self.thumbnail.px, y * self.thumbnail.px

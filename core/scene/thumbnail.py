@@ -1,0 +1,55 @@
+"""Cuts the lane's rows from the working picture, at a size where the smallest wheel is a few cells wide."""
+
+import cv2
+import numpy as np
+
+from core.frame import halved
+from core.lane import Lane
+from core.scene.edges import CELL_PX, LIGHT, LOG_CURVE
+
+MIN_WHEEL_PX = 10
+WIDTH_RANGE_PX = (96, 400)
+BLOCK_PX = 2 * CELL_PX
+# Every vehicle shows within this many of the largest wheels above the road. Higher up there are only trees and flags.
+HEIGHT_IN_WHEELS = 1.9
+
+
+class Thumbnail:
+    """`px` is the camera's pixels to one of the thumbnail's; `cell_px` and `block_px` are in the camera's."""
+
+    def __init__(self, lane: Lane) -> None:
+        picture, geometry, shrink = lane.picture, lane.geometry, lane.picture.shrink
+        width = np.clip(picture.width_px * MIN_WHEEL_PX / geometry.min_wheel_px, *WIDTH_RANGE_PX)
+        self.width = max(1, int(min(width, picture.width_px // shrink) // BLOCK_PX)) * BLOCK_PX
+        self.px = picture.width_px / self.width
+        self.cell_px, self.block_px = self.px * CELL_PX, self.px * BLOCK_PX
+        ground_rows = lane.search().ground_rows_px
+        assert ground_rows
+        far_px, near_px = (row * shrink for row in ground_rows)
+        bottom_px = min(picture.height_px, near_px + self.cell_px)
+        top_px = max(0, min(far_px - HEIGHT_IN_WHEELS * geometry.max_wheel_px, bottom_px - 4 * self.cell_px))
+        self._rows = slice(int(top_px / shrink), int(bottom_px / shrink))
+        self.height = max(1, round((bottom_px - top_px) / self.cell_px)) * CELL_PX
+        self.cells = (self.height // CELL_PX, self.width // CELL_PX)
+        cell_height_px = (self._rows.stop - self._rows.start) * shrink / self.cells[0]
+        self.cell_columns_px = (np.arange(self.cells[1]) + 0.5) * self.cell_px
+        self.cell_rows_px = self._rows.start * shrink + (np.arange(self.cells[0]) + 0.5) * cell_height_px
+        # Each cell's row once the road's slope is taken out.
+        self.level_rows_px = self.cell_rows_px[:, None] + geometry.ground_at_line_px(self.cell_columns_px, 0)  # type: ignore[arg-type]
+
+    def of(self, working: np.ndarray) -> np.ndarray:
+        """uint8 logarithms of brightness."""
+        picture = working[self._rows]
+        while picture.shape[1] >= 2 * self.width and len(picture) > 1:
+            picture = halved(picture)
+        # The blur evens out what bilinear shrinking leaves of fine texture, which would flicker as it moves.
+        small = cv2.resize(cv2.GaussianBlur(picture, (3, 3), 0), (self.width, self.height))
+        return cv2.LUT(small, LOG_CURVE)
+
+
+def edges_of(thumbnail: np.ndarray) -> np.ndarray:
+    edges = np.empty((3, *thumbnail.shape), np.int16)
+    cv2.spatialGradient(thumbnail, edges[0], edges[1])
+    # An edge is lost if any pixel under the gradient's stencil is clipped.
+    edges[LIGHT] = cv2.dilate(thumbnail, np.ones((3, 3), np.uint8))
+    return edges
