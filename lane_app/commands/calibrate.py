@@ -1,0 +1,59 @@
+"""`wheelset calibrate`: what a technician does on site."""
+
+from pathlib import Path
+
+import click
+
+from core.errors import InputError
+from lane_app.commands.options import PATH, model_option
+from lane_app.files import check_writable, write_atomically
+
+# Fewer runs of wheels than this seldom show the lane's whole width and all its wheel sizes.
+FEW_RUNS = 5
+
+
+@click.group("calibrate")
+def command() -> None:
+    """Set up a lane."""
+
+
+@command.command("auto")
+@click.argument("clip_path", metavar="CLIP", type=PATH)
+@click.option("--out", required=True, type=PATH, metavar="FILE", help="The lane file to write or bring up to date.")
+@model_option
+def auto(clip_path: Path, out: Path, model_path: Path | None) -> None:
+    """Write a lane file from the traffic in a recording.
+
+    If FILE exists, its picture and geometry are renewed. Its counting line, other settings and comments stay.
+    """
+    from core.lane_file import lane_from_bytes, lane_to_bytes, with_new_geometry
+    from lane_app.settings import load_lane, load_model
+    from lane_app.video import Clip
+
+    with Clip(clip_path) as clip:
+        model = load_model(model_path)
+        check_writable(out, [clip_path, model_path])
+        old = load_lane(out) if out.is_file() and out.stat().st_size else None
+
+        from calibration.geometry.survey import survey
+        from lane_app.replay import frames_of
+
+        same_size = old and clip.size == (old.picture.width_px, old.picture.height_px)
+        found = survey(
+            frames_of(clip, "Finding the lane"), model, old.geometry.line_column_px if old and same_size else None
+        )
+    if not found.runs:
+        raise InputError(
+            f"{clip_path}: no wheels were seen to pass; record traffic from the side, with whole wheels in view"
+        )
+    data = with_new_geometry(out.read_bytes(), found.lane) if old else lane_to_bytes(found.lane)
+    lane = lane_from_bytes(data, str(out))
+    write_atomically(out, data)
+    geometry, picture = lane.geometry, lane.picture
+    click.echo(f"Wheels of {geometry.min_wheel_px:.0f} to {geometry.max_wheel_px:.0f} px")
+    click.echo(f"Tyres touch the road in rows {geometry.far_ground_row_px:.0f} to {geometry.near_ground_row_px:.0f}")
+    click.echo(f"Working resolution {picture.width_px // picture.shrink}×{picture.height_px // picture.shrink}")
+    click.echo(f"Direction: {(lane.lane.direction or 'both ways').replace('_', ' ')}")
+    if found.runs < FEW_RUNS:
+        click.echo("Little traffic passed. Calibrate again on a recording with both cars and trucks before billing.")
+    click.echo(f"Wrote {out}")

@@ -1,0 +1,30 @@
+"""Options that several commands share."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import click
+
+PATH = click.Path(path_type=Path, readable=False)
+
+
+class Number(click.FloatRange):
+    """click's own range lets "nan" through."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+model_option = click.option(
+    "--model", "model_path", type=PATH, metavar="FILE", help="A wheel model in place of the shipped one."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+public_data_option = click.option(
+    "--public-data", type=PATH, metavar="DIR", help="The public photos behind the shipped model; see docs/training.md."
+)
