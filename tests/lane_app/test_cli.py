@@ -1,0 +1,84 @@
+import json
+import sys
+
+import click
+import pytest
+import structlog
+
+from core.errors import InputError
+from lane_app import cli
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    """Runs main() in this process, with `action` as the body of a command called "try"."""
+
+    def run_main(*arguments, action=None):
+        if action:
+            monkeypatch.setattr(cli.wheelset, "get_command", lambda *_: click.Command("try", callback=action))
+        with pytest.raises(SystemExit) as ending:
+            cli.main(arguments)
+        return ending.value.code, *capsys.readouterr()
+
+    yield run_main
+    structlog.reset_defaults()
+
+
+def test_version(wheelset):
+    done = wheelset("--version")
+    assert (done.returncode, done.stdout.split()[0]) == (0, "wheelset")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["repaly"], "No such command 'repaly'"),
+        (["--fast"], "--fast"),
+        (["controller"], "See 'wheelset controller --help'"),
+        (["controller", "loop://", "--baud", "many"], "'many'"),
+    ],
+)
+def test_usage_errors_take_one_line(run, arguments, message):
+    status, out, err = run(*arguments)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "err"),
+    [
+        (InputError("a.toml: two\n  lines"), 2, "wheelset: a.toml: two lines\n"),
+        (PermissionError(13, "Permission denied", "a.mp4"), 2, "wheelset: a.mp4: Permission denied\n"),
+        (click.exceptions.Exit(1), 1, ""),
+        (KeyboardInterrupt(), 130, ""),
+    ],
+)
+def test_endings(run, error, status, err):
+    def fail():
+        raise error
+
+    assert run("try", action=fail) == (status, "", err)
+
+
+def test_logs_go_to_standard_error(run):
+    def log():
+        structlog.get_logger().info("step", frames=3)
+
+    assert run("try", action=log) == (0, "", "")
+    _, out, err = run("-v", "--log-json", "try", action=log)
+    assert (out, json.loads(err)["frames"]) == ("", 3)
+
+
+def test_32_bit_python_is_refused(run, monkeypatch):
+    monkeypatch.setattr(sys, "maxsize", 2**31 - 1)
+    monkeypatch.setattr(cli.compile_cache, "prepare", cli.compile_cache.prepare.__wrapped__)
+    status, _, err = run("replay")
+    assert (status, err.count("\n")) == (2, 1)
+    assert "64-bit" in err
+
+
+@pytest.mark.parametrize("name", cli.COMMANDS)
+def test_every_listed_command_loads(run, name):
+    status, out, err = run(name, "--help")
+    assert status == 0, err
+    assert out.startswith(f"Usage: wheelset {name}")
