@@ -71,18 +71,14 @@ class Run:
         time, x = self.table[:, 0], self.table[:, 1]
         return 1 if x[time == time[-1]].mean() > x[time == time[0]].mean() else -1
 
-    @property
-    def speed_px_s(self) -> float:
-        """The median step from each wheel to the nearest in the next frame."""
+    def speeds_px_s(self) -> dict[float, float]:
+        """By capture time, the median step from each wheel to the nearest in the next frame."""
         time, x = self.table[:, 0], self.table[:, 1]
         frames = [(moment, x[time == moment]) for moment in np.unique(time)]
-        speeds = [
-            min(after - start, key=abs) / (later - earlier)
+        return {
+            later: float(np.median([min(after - start, key=abs) for start in before])) / (later - earlier)
             for (earlier, before), (later, after) in pairwise(frames)
-            for start in before
-        ]
-        moving = [speed for speed in speeds if abs(speed) > 0.3 * self.diameter_px]
-        return float(np.median(moving)) if moving else 0.0
+        }
 
     @property
     def is_traffic(self) -> bool:

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from calibration.geometry.runs import Run, traffic_runs
+from calibration.geometry.runs import PAUSE_S, Run, traffic_runs
 from core.detection.model import Model
 from core.detection.search import MIN_WHEEL_PX
 from core.errors import InputError
@@ -19,7 +19,7 @@ ENOUGH_RUNS = 40
 # The largest wheel of the lane's traffic against the smallest: a truck's at its near edge, a scooter's at its far one.
 SIZE_SPREAD = 2.5
 # An unknown lens is taken to be an ordinary one; wheels are between these sizes; a lane's wheels run this far apart.
-FOCAL_SHARE, WHEEL_RANGE_M, LANE_DEPTH_M = 0.85, (0.55, 1.1), 3.0
+FOCAL_SHARE, WHEEL_RANGE_M, LANE_DEPTH_M = 0.85, (0.55, 1.1), 2.4
 
 
 @dataclass(frozen=True)
@@ -31,37 +31,42 @@ class Survey:
 
 
 def _overlap(a: Run, b: Run) -> bool:
-    return a.times_s[0] <= b.times_s[1] and b.times_s[0] <= a.times_s[1]
+    return a.times_s[0] - PAUSE_S <= b.times_s[1] and b.times_s[0] - PAUSE_S <= a.times_s[1]
+
+
+def _drive_apart(far: Run, near: Run) -> bool:
+    """Whether two runs were in view together at speeds that one vehicle's wheels cannot have. Its far wheels seem
+    slower than its near ones, but not by half.
+    """
+    far_speeds, near_speeds = far.speeds_px_s(), near.speeds_px_s()
+    pairs = [(speed, near_speeds[moment]) for moment, speed in far_speeds.items() if moment in near_speeds]
+    apart = [not 0.45 < speed / (other or 1e-9) < 1.3 for speed, other in pairs if abs(speed) > 2 * far.diameter_px]
+    return len(apart) >= 3 and sum(apart) > 0.7 * len(apart)
 
 
 def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[list[Run], float]:
-    """The runs in the nearest lane, and the row from which up the next lane begins."""
-    # Too few runs on their own row are strays, unless they are all there is.
+    """The runs in the nearest lane, and the row from which up the next lane begins.
+
+    In doubt a run is kept: a vehicle too many shows in the records, and one too few does not.
+    """
     heavy = [run for run in runs if run.weight >= 0.25 * np.median([other.weight for other in runs])]
     nearest = max(heavy, key=lambda run: rows[run])
-    furthest_m = FOCAL_SHARE * width_px * WHEEL_RANGE_M[1] / nearest.diameter_px + LANE_DEPTH_M
-    own, far_rows = [], []
+    lens_px = FOCAL_SHARE * width_px
+    furthest_m = lens_px * WHEEL_RANGE_M[1] / max(run.diameter_px for run in heavy) + LANE_DEPTH_M
+    own, far = [], []
     for run in runs:
-        lower = [
-            other
-            for other in runs
-            if rows[other] - rows[run] > 0.22 * other.diameter_px and other.weight > 0.3 * run.weight
-        ]
-        beside = [other for other in lower if _overlap(run, other)]
-        if FOCAL_SHARE * width_px * WHEEL_RANGE_M[0] / run.diameter_px > furthest_m:
-            continue
-        if not beside:
+        lower = [other for other in heavy if rows[other] - rows[run] > 0.22 * other.diameter_px]
+        beside = [other for other in lower if _overlap(run, other) and other.weight > 0.3 * run.weight]
+        oncoming = run.heading != nearest.heading and rows[nearest] - rows[run] > 0.65 * nearest.diameter_px
+        if any(_drive_apart(run, other) for other in beside) or (oncoming and not beside):
+            far.append(run)
+        # A run beside a lower one is that vehicle's cargo, spare or far side.
+        elif not beside and not (lower and lens_px * WHEEL_RANGE_M[0] / run.diameter_px > furthest_m):
             own.append(run)
-        # At a lower run's speed it is that vehicle's cargo or spare; at another, it is another lane's vehicle.
-        elif all(not 0.6 < run.speed_px_s / (other.speed_px_s or 1e-9) < 1.3 for other in beside) and run.weight > 15:
-            far_rows.append(rows[run] + 0.1 * run.diameter_px)
-    heading = np.sign(sum(run.heading for run in own if rows[nearest] - rows[run] < 0.22 * nearest.diameter_px))
-    far_rows += [
-        rows[run] + 0.1 * run.diameter_px
-        for run in own
-        if run.heading * heading < 0 and rows[nearest] - rows[run] > 0.3 * nearest.diameter_px
-    ]
-    limit_px = float(np.quantile(far_rows, 0.75)) if far_rows else -math.inf
+    limit_px = -math.inf
+    if far := [run for run in far if run.weight >= 20]:
+        edges = [rows[run] + 0.1 * run.diameter_px for run in far]
+        limit_px = float(np.quantile(edges, 0.9, weights=[run.weight for run in far], method="inverted_cdf"))
     return [run for run in own if rows[run] > limit_px] or [nearest], limit_px
 
 
@@ -71,9 +76,8 @@ def _direction(runs: list[Run]) -> Direction | None:
 
 
 def _geometry(runs: list[Run], width: int, height: int, line_px: float) -> tuple[Geometry, list[Run]]:
-    order = sorted(runs, key=lambda run: run.slope)
-    weights = np.cumsum([run.weight * np.ptp(run.table[:, 1]) / run.diameter_px for run in order])
-    slope = float(np.clip(order[np.searchsorted(weights, weights[-1] / 2)].slope, -0.3, 0.3))
+    weights = [run.weight * np.ptp(run.table[:, 1]) / run.diameter_px for run in runs]
+    slope = np.quantile([run.slope for run in runs], 0.5, weights=weights, method="inverted_cdf").clip(-0.3, 0.3)
     rows = {run: run.ground_row_px(slope, line_px) for run in runs}
     own, limit_px = _own_lane(runs, rows, width)
     smallest, largest = min(run.diameter_px for run in own), max(run.diameter_px for run in own)
@@ -90,7 +94,7 @@ def _geometry(runs: list[Run], width: int, height: int, line_px: float) -> tuple
         line_column_px=line_px,
         far_ground_row_px=round(far_px, 1),
         near_ground_row_px=round(near_px, 1),
-        ground_slope=round(slope, 3),
+        ground_slope=round(slope, 3) + 0.0,
         min_wheel_px=round(least_px, 1),
         max_wheel_px=round(most_px, 1),
     )

@@ -51,13 +51,22 @@ def _add_line(picture: np.ndarray, wheel_px: float, rng: np.random.Generator) ->
     )
 
 
+def _add_text(picture: np.ndarray, wheel_px: float, rng: np.random.Generator) -> None:
+    """Small print as recorders lay over the picture."""
+    corner = (int(rng.integers(picture.shape[1]) - wheel_px), int(rng.integers(picture.shape[0])))
+    text = "".join(rng.choice(list("0689OQCDGe:-/"), 6))
+    cv2.putText(
+        picture, text, corner, 0, wheel_px / 22 * rng.uniform(0.2, 0.5), int(rng.choice((0, 255, 255))), 1, cv2.LINE_AA
+    )
+
+
 def degrade(picture: np.ndarray, wheel_px: float, rng: np.random.Generator) -> np.ndarray:
     """A randomly worsened copy of a uint8 picture of at most 512 px a side, whose wheels measure about `wheel_px`."""
     height, width = picture.shape
     picture = _relight(picture, rng)
-    luck = rng.random(6)
+    luck = rng.random(7)
     places = max(1, round(height * width / (3 * wheel_px) ** 2))
-    for chance, add in ((luck[0], _add_glare), (luck[1], _add_line)):
+    for chance, add in ((luck[0], _add_glare), (luck[1], _add_line), (2 * luck[6], _add_text)):
         for _ in range(places if chance < 0.08 else 0):
             add(picture, wheel_px, rng)
     if luck[2] < 0.2:

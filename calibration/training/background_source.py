@@ -69,7 +69,7 @@ class BackgroundSource:
             least_px = max(height * log_uniform(rng, 0.25, 1.1), 12 * backdrop.shrink)
             centre = np.array([left + width / 2, top + height / 2]) + rng.normal(0, (2.5, 0.3)) * height
         else:
-            least_px = log_uniform(rng, 12 * backdrop.shrink, max(size.min() / 4, 13))
+            least_px = log_uniform(rng, 12 * backdrop.shrink, max(size.min() / 1.8, 13))
             centre = rng.random(2) * size
         scale = VIEW_SEARCH.min_wheel_px / least_px
         slack = np.minimum(view_size / scale * 0.45, size / 2)

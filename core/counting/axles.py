@@ -62,6 +62,7 @@ class Verdict:
 
     axles: tuple[Axle, ...] = ()
     doubtful: bool = False
+    has_strangers: bool = False
 
     @property
     def diameter_px(self) -> float:
@@ -108,18 +109,19 @@ def ground_line(candidates: list[Axle]) -> tuple[float, float]:
     return median(axle.ground_row_px for axle in level), median(axle.diameter_px for axle in level)
 
 
-def judge(crossings: list[Crossing], heading: int) -> Verdict:
+def judge(crossings: list[Crossing], heading: int, far_ground_row_px: float) -> Verdict:
     candidates = [axle for axle in map(Axle.of, crossings) if axle.quality >= FAINT]
-    if not any(axle.quality >= TAKEN for axle in candidates):
+    in_lane = [axle for axle in candidates if axle.quality >= TAKEN and axle.ground_row_px >= far_ground_row_px]
+    if not in_lane:
         return Verdict()
-    ground_px, diameter_px = ground_line(candidates)
+    ground_px, diameter_px = ground_line(in_lane)
 
     def lift(axle: Axle) -> float:
         return (ground_px - axle.ground_row_px) / diameter_px
 
     fitting: list[Axle] = []
     for axle in sorted(candidates, key=lambda axle: lift(axle) - axle.quality):
-        fits = SIZE_RANGE[0] < axle.diameter_px / diameter_px < SIZE_RANGE[1] and abs(lift(axle)) < MAX_LIFT + 0.03
+        fits = SIZE_RANGE[0] < axle.diameter_px / diameter_px < SIZE_RANGE[1] and abs(lift(axle)) < MAX_LIFT + 0.05
         if fits and all(axle.pitch_to(other) > LEAST_PITCH for other in fitting):
             fitting.append(axle)
 
@@ -128,12 +130,18 @@ def judge(crossings: list[Crossing], heading: int) -> Verdict:
         if lift(axle) > GROUND_SLACK:
             # So high up it is a raised axle only beside a wheel of its own size. Otherwise it is a spare.
             twins = [other for other in fitting if lift(other) <= GROUND_SLACK and axle.pitch_to(other) < GROUP_PITCH]
-            if not any(abs(math.log(other.diameter_px / axle.diameter_px)) < 0.15 for other in twins):
+            unlike = min((abs(math.log(other.diameter_px / axle.diameter_px)) for other in twins), default=math.inf)
+            if unlike > 0.22:
                 continue
+            doubtful |= unlike > 0.17
         doubtful |= axle.quality < SURE
         if axle.quality >= TAKEN:
             axles.append(axle)
     # No vehicle has a single axle, so a faint second one is likelier real than not.
     if len(axles) == 1 and (faint := [axle for axle in fitting if axle not in axles and lift(axle) <= GROUND_SLACK]):
         axles.append(faint[0])
-    return Verdict(tuple(sorted(axles, key=lambda axle: heading * axle.place_px)), doubtful)
+    # Cargo rides between a vehicle's axles. Good wheels well beyond them belong to another vehicle.
+    places = [axle.place_px for axle in axles] or [0.0]
+    first_px, last_px = min(places) - 2.5 * diameter_px, max(places) + 2.5 * diameter_px
+    strangers = [axle for axle in in_lane if axle.quality >= SURE and not first_px < axle.place_px < last_px]
+    return Verdict(tuple(sorted(axles, key=lambda axle: heading * axle.place_px)), doubtful, len(strangers) >= 2)

@@ -2,21 +2,20 @@
 
 import math
 
-import numpy as np
-
 from core.counting.axles import SURE, TAKEN
 from core.counting.odometer import Odometer
 from core.counting.passage import Passage
 from core.counting.records import Recorder
 from core.counting.sighting import Outlook, Sighting
+from core.counting.span import Span
 from core.counting.tracks import DEAD_BAND, EDGE, PLACES, Track, Tracker
 from core.events import Event, Flag
 from core.lane import Lane
 
 # A passage that begins this soon after the first frame was under way before it.
 SETTLING_S = 0.35
-# Something narrower than this many of the smallest wheels, and without a wheel, is a person.
-PERSON_WIDTH = 2.2
+# Recorders repeat frames to fill a rate. More than this many in a row are a standstill.
+MAX_REPEATS = 4
 # Above this speed, in wheels a second, vehicles keep FOLLOWING_S apart; a briefer gap is a drawbar.
 QUEUE_SPEED, FOLLOWING_S = 9.0, 0.2
 # A wheel that is in view for fewer frames than this may be missed.
@@ -33,7 +32,8 @@ class Counter:
         self.outlook = Outlook()
         self._first_s = self._last_s = math.nan
         self._period_s = math.inf
-        self._span_px = (0.0, 0.0)
+        self._span = Span(lane)
+        self._repeats = 0
         self._unseen_px = 0.0
         # Doubts about frames just before a passage, when its first wheel may have been in view.
         self._early_flags: dict[Flag, float] = {}
@@ -41,12 +41,15 @@ class Counter:
     def step(self, sighting: Sighting) -> list[Event]:
         if math.isnan(self._first_s):
             self._first_s, self._last_s = sighting.capture_s, sighting.capture_s - 1e-3
+        self._repeats = 0 if sighting.changed.any() else self._repeats + 1
+        if 0 < self._repeats <= MAX_REPEATS and sighting.held.any() and self._moves_visibly():
+            return []
         elapsed_s, self._last_s = sighting.capture_s - self._last_s, sighting.capture_s
         self.tracker.update(sighting, elapsed_s, self.odometer.speed_px_s)
-        covered = self._find_span(sighting)
+        covered = self._span.update(sighting, self.tracker.tracks, self.passage is not None)
         if not covered and not self.passage:
             self.odometer.restart()
-        self.odometer.update(sighting, [track for track in self.tracker.tracks if self._on_span(track)], elapsed_s)
+        self.odometer.update(sighting, [track for track in self.tracker.tracks if self._span.holds(track)], elapsed_s)
         if covered:
             self._extend(sighting)
         for track in self.tracker.tracks:
@@ -63,7 +66,7 @@ class Counter:
             return self._close()
         coming = [track for track in self.tracker.tracks if track.side * (track.speed_px_s or 0) < 0]
         if self.passage:
-            coming = [track for track in coming if self._on_span(track)]
+            coming = [track for track in coming if self._span.holds(track)]
         elif sum(track.quality >= SURE for track in coming) < 2:
             return []
         passage = self._open()
@@ -72,37 +75,17 @@ class Counter:
             passage.cross(track, -track.side, self.odometer.place_of(track.x_px), self._last_s)
         return self._close()
 
+    def _moves_visibly(self) -> bool:
+        return self.odometer.measured and abs(self.odometer.step_px) > 0.1 * self._geometry.min_wheel_px
+
     @property
     def _settling(self) -> bool:
         return self._last_s - self._first_s < SETTLING_S
 
-    def _find_span(self, sighting: Sighting) -> bool:
-        """Finds the columns of whatever is on the line. A gap is at least two cells wide."""
-        line_px, cell_px = self._geometry.line_column_px, self._width_px / len(sighting.cover)
-        covered = sighting.cover > 1
-        wheels = [track for track in self.tracker.tracks if track.hits > 2 and track.last_seen_s == self._last_s]
-        for track in wheels:
-            sighting.between(covered, track.x_px - 0.4 * track.diameter_px, track.x_px + 0.4 * track.diameter_px)[:] = (
-                True
-            )
-        covered[1:-1] |= covered[:-2] & covered[2:]
-        line = int(line_px / cell_px)
-        if not covered[line]:
-            self._span_px = (line_px, line_px)
-            return False
-        free = np.flatnonzero(~covered)
-        first, last = free[free < line].max(initial=-1) + 1, free[free > line].min(initial=len(covered))
-        self._span_px = (first * cell_px if first else -math.inf, last * cell_px if last < len(covered) else math.inf)
-        wide = self._span_px[1] - self._span_px[0] > PERSON_WIDTH * self._geometry.min_wheel_px
-        return wide or any(map(self._on_span, wheels))
-
-    def _on_span(self, track: Track) -> bool:
-        return self._span_px[0] <= track.x_px <= self._span_px[1]
-
     def _open(self) -> Passage:
         if self.passage is None:
             now_s, reading_px = self._last_s, self.odometer.reading_px
-            self.passage = Passage(now_s, reading_px, now_s, reading_px)
+            self.passage = Passage(self._geometry.far_ground_row_px, now_s, reading_px, now_s, reading_px)
             self.passage.flags = {flag for flag, until_s in self._early_flags.items() if now_s <= until_s}
         return self.passage
 
@@ -110,7 +93,7 @@ class Counter:
         if self.passage is None:
             passage, odometer = self._open(), self.odometer
             # The nose is already some way past the line. From the first frames on, that is more than one step.
-            nose_px = self._span_px[1] if odometer.step_px > 0 else self._span_px[0]
+            nose_px = self._span.right_px if odometer.step_px > 0 else self._span.left_px
             beyond_px = abs(nose_px - self._geometry.line_column_px)
             if self._settling and (beyond_px > 1.5 * abs(odometer.step_px) or not odometer.measured):
                 passage.flags.add(Flag.INCOMPLETE)
@@ -140,7 +123,7 @@ class Counter:
             return
         track.side = -track.side
         at_start = track.born_s - self._first_s < SETTLING_S
-        if late and not self._on_span(track) and not (at_start and self._span_px[0] == self._span_px[1]):
+        if late and not self._span.holds(track) and not (at_start and not self._span.covered):
             return
         if self.passage is None and track.quality < TAKEN:
             return

@@ -12,6 +12,7 @@ MAX_CROSSINGS = 128
 
 @dataclass
 class Passage:
+    far_ground_row_px: float
     start_s: float
     start_px: float
     end_s: float
@@ -72,4 +73,6 @@ class Passage:
 
     def verdict(self) -> Verdict:
         heading = self.heading
-        return judge([crossing for crossing in self.crossings if crossing.net == heading], heading)
+        return judge(
+            [crossing for crossing in self.crossings if crossing.net == heading], heading, self.far_ground_row_px
+        )

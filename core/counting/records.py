@@ -28,7 +28,11 @@ class _Reported:
 def _is_odd(verdict: Verdict) -> bool:
     """Whether no single whole vehicle has these axles."""
     spacings = np.array(verdict.spacings_px) / verdict.diameter_px
-    return len(verdict.axles) > MAX_AXLES or spacings.max() > MAX_SPACING or spacings.max() < 1.6
+    grounds = [max(axle.ground_row_px for axle in group) for group in verdict.groups]
+    # Two vehicles seldom keep the same distance from the camera.
+    jogs = [abs(np.median(grounds[:cut]) - np.median(grounds[cut:])) for cut in range(2, len(grounds) - 1)]
+    too_many = len(verdict.axles) > MAX_AXLES or max(jogs, default=0) > 0.12 * verdict.diameter_px
+    return bool(too_many) or verdict.has_strangers or not 1.6 < spacings.max() < MAX_SPACING
 
 
 class Recorder:

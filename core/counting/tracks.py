@@ -111,7 +111,7 @@ class Tracker:
         if own is None:
             if math.isnan(measured):
                 return [(lane_speed_px_s * elapsed_s, 0.55 * diameter)]
-            steps = [measured]
+            steps = [measured, lane_speed_px_s * elapsed_s]
         elif math.isnan(measured):
             steps = [own, 2 * own]
         else:

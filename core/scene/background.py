@@ -1,4 +1,8 @@
-"""Remembers the empty lane, cell by cell, without ever being told that it is empty."""
+"""Remembers the empty lane, cell by cell, without ever being told that it is empty.
+
+Content that stands in a cell for long enough becomes a second, provisional memory. It replaces the first only once
+it has been seen for longer, so that a vehicle taken in by mistake is forgotten as soon as the lane shows again.
+"""
 
 import numpy as np
 
@@ -10,53 +14,69 @@ HIDDEN_TOLERANCE, CHANGE_TOLERANCE = 0.33, 0.2
 HIDDEN_EXCESS, CHANGE_EXCESS = 7.0, 5.0
 # Slow changes of light are followed with this time constant.
 FOLLOW_S = 1.5
-# New content replaces a cell's memory once it has stood this many times as long as the memory was seen.
+# New content is taken in once it has stood this many times as long as the memory was seen.
 SENIORITY = 4.0
 # Until a cell has been seen for this long, it may well be part of a vehicle.
 TRUSTED_S = 0.25
+# However long a memory was seen, a provisional one replaces it after this.
+REPLACED_S = 60.0
+
+
+class _Memory:
+    def __init__(self, edges: np.ndarray) -> None:
+        self.edges, self._mean = edges.copy(), edges.astype(np.float32)
+
+    def take(self, edges: np.ndarray, shares: np.ndarray) -> None:
+        if shares.any():
+            blend(edges, shares.astype(np.float32, copy=False), self._mean, self.edges)
 
 
 class Background:
     def __init__(self, edges: np.ndarray) -> None:
         cells = (edges.shape[1] // CELL_PX, edges.shape[2] // CELL_PX)
-        self.edges, self._mean = edges.copy(), edges.astype(np.float32)
-        # Each cell as it was when it last changed. Against this, a creeping vehicle changes too in the end.
-        self._last, self._last_mean = edges.copy(), edges.astype(np.float32)
-        self.seen_s, self.still_s = np.zeros(cells, np.float32), np.zeros(cells, np.float32)
-        # What leaves, water and sensor noise add to a cell's excess with nothing in front of it.
-        self._unrest = np.zeros(cells, np.float32)
-        self._excess = np.zeros(cells, np.float32)
-        self.hidden = np.zeros(cells, np.float32)
-        self.changed = np.zeros(cells, bool)
+        # `_last` is each cell as it was when it last changed. Against that, a creeping vehicle changes too in the end.
+        self._first, self._second, self._last = _Memory(edges), _Memory(edges), _Memory(edges)
+        self.edges = self._first.edges
+        self.seen_s, self._second_seen_s, self._still_s = np.zeros((3, *cells), np.float32)
+        # `_unrest` is what leaves, water and sensor noise add to a cell's excess with nothing in front of it.
+        self._unrest, self._excess, self.hidden = np.zeros((3, *cells), np.float32)
+        self.changed, self._first_shown = np.zeros((2, *cells), bool)
 
-    def compare(self, edges: np.ndarray, elapsed_s: float) -> None:
+    def compare(self, edges: np.ndarray) -> None:
         """Sets `changed`, and `hidden`, which passes 1 where a cell does not show the background."""
+        allowance = HIDDEN_EXCESS + 2 * self._unrest
         self._excess = unlikeness(edges, self.edges, HIDDEN_TOLERANCE)
-        self.hidden = self._excess / (HIDDEN_EXCESS + 2 * self._unrest)
-        self.changed = unlikeness(edges, self._last, CHANGE_TOLERANCE) > CHANGE_EXCESS + 2 * self._unrest
-        self.still_s += elapsed_s
-        if self.changed.any():
-            self.still_s[self.changed] = 0
-            blend(edges, self.changed.astype(np.float32), self._last_mean, self._last)
+        self.hidden = self._excess / allowance
+        self._first_shown = self.hidden < 1
+        if self._second_seen_s.any():
+            second = unlikeness(edges, self._second.edges, HIDDEN_TOLERANCE) / allowance
+            np.minimum(self.hidden, second, out=self.hidden, where=self._second_seen_s > 0)
+        self.changed = unlikeness(edges, self._last.edges, CHANGE_TOLERANCE) > CHANGE_EXCESS + 2 * self._unrest
+        self._last.take(edges, self.changed)
 
-    def learn(
-        self, edges: np.ndarray, elapsed_s: float, free: np.ndarray, wait_s: tuple[np.ndarray, np.ndarray], idle: bool
-    ) -> None:
-        """Follows the light in the `free` columns, and takes in cells that have stood still for long enough.
-
-        `wait_s` is the least and the most that a cell in each column waits.
+    def learn(self, edges: np.ndarray, elapsed_s: float, free: np.ndarray, least_s: np.ndarray, most_s: float) -> None:
+        """Follows the light in the `free` columns, and takes in cells that have stood still for long enough:
+        at least `least_s` for their column, and at most `most_s` if the whole column stood still.
         """
-        shown = self.hidden < 1
-        self.seen_s += shown * np.float32(elapsed_s)
-        shares = (shown & free) * (elapsed_s / (elapsed_s + np.minimum(self.seen_s, FOLLOW_S))).astype(np.float32)
-        taken = ~shown & (self.still_s > np.maximum(np.minimum(SENIORITY * self.seen_s, wait_s[1]), wait_s[0]))
-        shares[taken] = 1
-        self.seen_s[taken] = np.minimum(self.still_s[taken], TRUSTED_S / 2)
-        blend(edges, shares, self._mean, self.edges)
-        if idle:
-            # Steps up and down that settle at the upper quartile, slowly enough that a passer-by leaves no mark.
-            self._unrest += np.where(self._excess > self._unrest, 3 * elapsed_s, -elapsed_s).astype(np.float32)
-            np.maximum(self._unrest, 0, out=self._unrest)
+        shown, step_s = self.hidden < 1, np.float32(elapsed_s)
+        self.seen_s += self._first_shown * step_s
+        shares = (self._first_shown & free) * (step_s / (step_s + np.minimum(self.seen_s, FOLLOW_S)))
+        self._still_s = (self._still_s + step_s) * ~(shown | self.changed)
+        self._second_seen_s = (self._second_seen_s + shown * step_s) * ~self._first_shown
+        if not self._first_shown.all():
+            column_still_s = np.where(shown, np.inf, self._still_s).min(axis=0)
+            outstayed = (self._still_s > SENIORITY * self.seen_s) | (column_still_s > most_s)
+            taken = outstayed & (self._still_s > least_s)
+            self._second.take(edges, taken)
+            self._second_seen_s[taken] = step_s
+            replaced = shown & (self._second_seen_s > np.minimum(SENIORITY * self.seen_s, REPLACED_S))
+            shares[replaced], self.seen_s[replaced] = 1, self._second_seen_s[replaced]
+        self._first.take(edges, shares)
+
+    def learn_unrest(self, elapsed_s: float, columns: np.ndarray) -> None:
+        """Steps up and down that settle at the upper quartile, slowly enough that a passer-by leaves no mark."""
+        steps = np.where(self._excess > self._unrest, np.float32(3 * elapsed_s), np.float32(-elapsed_s))
+        self._unrest = np.maximum(self._unrest + steps * columns, 0)
 
     def forget(self, columns: slice) -> None:
         self.seen_s[:, columns] = 0

@@ -23,6 +23,15 @@ class Steps:
 
     px: np.ndarray
     own: np.ndarray
+    # 1 where the block and its neighbours fit the expected step, −1 where they fit only another, else 0.
+    keeping_pace: np.ndarray
+
+
+def _fits(volume: np.ndarray) -> np.ndarray:
+    product, energy_now, energy_before = volume
+    # A long step leaves little overlap, in which a chance fit is easy.
+    overlap = energy_now / (energy_now[:, energy_now.shape[1] // 2, None] + 1)
+    return product / (np.sqrt(energy_now * energy_before) + ENERGY_FLOOR) * np.sqrt(np.sqrt(overlap))
 
 
 class MotionMeter:
@@ -31,9 +40,10 @@ class MotionMeter:
         blocks = np.arange(width // BLOCK_PX)
         distances = np.abs(blocks[:, None] - blocks) * BLOCK_PX / wheel_px
         self._pooling = (np.maximum(1 - distances / 2.5, 0) + 0.03).astype(np.float32)
+        self._neighbours = (np.abs(blocks[:, None] - blocks) <= 1).astype(np.float32)
         self._blocks = blocks
         self._width, self._wheel_px = width, wheel_px
-        self.unknown = Steps(np.full(len(blocks), np.nan), np.zeros(len(blocks), bool))
+        self.unknown = Steps(np.full(len(blocks), np.nan), np.zeros(len(blocks), bool), np.zeros(len(blocks), int))
 
     def measure(
         self, now: np.ndarray, before: np.ndarray, elapsed_s: float, expected_px: float, least_fit: float = LEAST_FIT
@@ -41,11 +51,7 @@ class MotionMeter:
         # 45 wheels a second is about 170 km/h; twice that, because a recorder may drop a frame without saying so.
         reach = int(min(0.7 * self._width, 4 + 90 * self._wheel_px * elapsed_s))
         volume = correlate(now, before, BLOCK_PX, reach)
-        product, energy_now, energy_before = self._pooling @ volume
-        fits = product / (np.sqrt(energy_now * energy_before) + ENERGY_FLOOR)
-        steps = np.arange(-reach, reach + 1)
-        # A long step leaves little overlap, in which a chance fit is easy.
-        fits *= np.sqrt(np.sqrt(energy_now / (energy_now[:, reach, None] + 1)))
+        fits, steps = _fits(self._pooling @ volume), np.arange(-reach, reach + 1)
         favour = 1 + FAVOUR * np.exp(-(((steps - expected_px) / (2 + 0.25 * abs(expected_px))) ** 2))
         best = np.argmax((fits * favour)[:, 1:-1], axis=1) + 1
         left, peak, right = (fits[self._blocks, best + side] for side in (-1, 0, 1))
@@ -53,4 +59,9 @@ class MotionMeter:
         found = peak > least_fit
         own_product, own_energy = volume[0, self._blocks, best], volume[1, self._blocks, best]
         own = found & (own_product > 0.5 * own_energy) & (own_energy > ENERGY_FLOOR / 3)
-        return Steps(np.where(found, steps[best] + fraction, np.nan), own)
+
+        local = _fits(self._neighbours @ volume)
+        in_step = local.max(axis=1, where=np.abs(steps - expected_px) < 0.6 + 0.15 * abs(expected_px), initial=0)
+        best_local = local.max(axis=1)
+        keeping_pace = np.where(in_step > 0.7 * best_local, 1, -1) * (best_local > LEAST_FIT)
+        return Steps(np.where(found, steps[best] + fraction, np.nan), own, keeping_pace)

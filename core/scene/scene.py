@@ -47,7 +47,7 @@ class Scene:
         background = self.background
         if (steadied := self._steadied(small, edges, background, capture_s)) is not None:
             edges = edges_of(steadied)
-        background.compare(edges, elapsed_s)
+        background.compare(edges)
         hidden = background.hidden > 1
 
         steps = self._meter.unknown
@@ -69,22 +69,25 @@ class Scene:
         free = cv2.dilate((cover > 1).view(np.uint8), np.ones((5, 1), np.uint8)).ravel() == 0
         grounded, changed = (hidden & self._ground).max(axis=0), background.changed.max(axis=0)
         self._update_held(steps, changed, free)
-        background.learn(edges, elapsed_s, free, self._wait_s(outlook, elapsed_s), outlook.idle)
+        background.learn(edges, elapsed_s, free, *self._wait_s(outlook, elapsed_s))
+        if outlook.idle:
+            background.learn_unrest(elapsed_s, ~np.repeat(self._held, 2))
         self.worth_searching = bool(changed.any() and hidden.any())
         self._before, self._last_s = edges, capture_s
-        return Sighting(capture_s, self._width_px, cover, grounded, changed, steps.px * self.thumbnail.px, self._held)
+        steps_px = steps.px * self.thumbnail.px
+        return Sighting(capture_s, self._width_px, cover, grounded, changed, steps_px, self._held, steps.keeping_pace)
 
     def _update_held(self, steps: Steps, changed: np.ndarray, free: np.ndarray) -> None:
         moved_on = changed.reshape(len(self._held), -1).any(axis=1) & (np.abs(steps.px) > 0.5)
         self._held = (self._held & ~moved_on | steps.own) & ~free.reshape(len(self._held), -1).all(axis=1)
 
-    def _wait_s(self, outlook: Outlook, elapsed_s: float) -> tuple[np.ndarray, np.ndarray]:
-        """For each column, the least and the most time for which a still picture may yet be a vehicle."""
+    def _wait_s(self, outlook: Outlook, elapsed_s: float) -> tuple[np.ndarray, float]:
+        """The least time, for each column, and the most for which a still picture may yet be a vehicle."""
         longest_s = STANDING_S if outlook.has_wheels else UNEXPLAINED_S
         speed = abs(outlook.speed_px_s) / self._geometry.max_wheel_px
         standing = np.repeat(self._held, 2) | (outlook.in_passage and speed < 0.3)
         most_s = min(longest_s, BLANK_LENGTH / max(speed, 1e-6)) if outlook.in_passage else longest_s
-        return np.where(standing, longest_s, 1.5 * elapsed_s), np.full(len(standing), most_s)
+        return np.where(standing, longest_s, 1.5 * elapsed_s), most_s
 
     def _steadied(
         self, small: np.ndarray, edges: np.ndarray, background: Background, capture_s: float
