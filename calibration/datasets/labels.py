@@ -89,7 +89,9 @@ def _upright_rectangles(boxes: Collection[Box], labelled: LabelledPicture, heade
 
 def _check_rectangle(rectangle: np.ndarray, labelled: LabelledPicture, size: tuple[int, int]) -> None:
     corner, extent = rectangle[:2], rectangle[2:]
-    if not (np.isfinite(rectangle).all() and (extent > 0).all()):
+    if not np.isfinite(rectangle).all():
+        fault = "has a value that is not a finite number; remove it"
+    elif (extent <= 0).any():
         fault = "has no area; remove it"
     # The edge may cut a wheel, but half of its width and of its height must be in view.
     elif (np.minimum(corner + extent, size) - np.maximum(corner, 0) < extent / 2 - EDGE_TOLERANCE_PX).any():

@@ -178,7 +178,7 @@ TWO_BOXES = [(1, WHEEL, 0), (2, [25, 42, 30, 16], 0)]
         ({"a.json": coco(boxes=TWO_BOXES, classes=("tyre", "wheel"))}, "mark the same wheel"),
         ({"a.json": coco(classes=("car", "wheel"))}, "'car'"),
         ({"a.txt": "0 40 50 40 20"}, "from 0 to 1"),
-        ({"a.txt": "0 nan 0.5 0.2 0.2"}, "no area"),
+        ({"a.txt": "0 nan 0.5 0.2 0.2"}, "not a finite number"),
         ({"a.txt": YOLO + "0 0,2 0,5 0,2 0,2"}, "line 2"),
         ({"a.txt": YOLO + "1 .5 .5 1 1"}, "classes.txt"),
         ({"a.txt": "1 .5 .5 1 1", "classes.txt": "wheel"}, "class 1 is not in"),
