@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint model benchmark
 
 demo: $(VENV)/.product
 	$(BIN)/wheelset demo
@@ -15,6 +15,19 @@ lint: $(VENV)/.tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# make model DATA=FOLDER rebuilds the shipped model from the public photos.
+model: $(VENV)/.product
+	$(BIN)/wheelset train --public-data "$(or $(DATA),$(error name the photos with DATA=FOLDER))" --out lane_app/models/wheels.model
+
+# make benchmark DATA=FOLDER PEERS=FOLDER. OpenCV 5 has no cascade classifier, so the peer gets its own environment.
+benchmark: $(VENV)/.product $(VENV)-peer/.ready
+	$(BIN)/python benchmarks/against_opencv.py "$(DATA)" "$(PEERS)" --peer-python $(VENV)-peer/bin/python $(ARGS)
+
+$(VENV)-peer/.ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check 'opencv-python-headless<5'
+	@touch $@
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) and sys.maxsize > 2**32 else \

@@ -17,7 +17,7 @@ def counted(items: Iterable[Item], task: str, unit: str, total: int | None = Non
 def share_done(task: str) -> Iterator[Callable[[float], None]]:
     """For long work: yields a function that takes the share done. Also shown in a log, where it moves seldom."""
     with tqdm(
-        desc=task, total=100, bar_format="{l_bar}{bar}| {elapsed} gone, about {remaining} left", smoothing=0
+        desc=task, total=100, bar_format="{l_bar}{bar}| {elapsed} gone, about {remaining} left", smoothing=0, delay=1
     ) as bar:
 
         def report(share: float) -> None:

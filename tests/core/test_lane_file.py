@@ -1,0 +1,85 @@
+import pytest
+
+from core.errors import InputError
+from core.lane_file import lane_from_bytes, lane_to_bytes, with_new_geometry
+
+FORMAT_1 = """\
+version = 1
+[lane]
+name = "North 2"  # by the booth
+direction = "right_to_left"
+[picture]
+width_px = 640
+height_px = 360
+shrink = 2
+[geometry]
+line_column_px = 320
+far_ground_row_px = 285
+near_ground_row_px = 355.5
+ground_slope = 0.01
+min_wheel_px = 45
+max_wheel_px = 150
+[budget]
+max_work = 300000
+"""
+LANE = lane_from_bytes(FORMAT_1.encode(), "lane.toml")
+
+
+def test_format_1_reads_whole_and_survives_writing():
+    assert (LANE.lane.name, LANE.lane.direction, LANE.geometry.near_ground_row_px) == (
+        "North 2",
+        "right_to_left",
+        355.5,
+    )
+    assert lane_from_bytes(lane_to_bytes(LANE), "x") == LANE
+    assert b"# The counting line." in lane_to_bytes(LANE)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + FORMAT_1,
+        FORMAT_1.replace("\n", "\r\n\r\n"),
+        FORMAT_1.replace("[geometry]", "[Geometry]")
+        .replace("shrink", "SHRINK")
+        .replace("right_to_left", "Right to Left"),
+        FORMAT_1.replace("= 640", '= "640"'),
+    ],
+)
+def test_files_as_people_save_them_read_the_same(text):
+    assert lane_from_bytes(text.encode(), "x") == LANE
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            "min_wheel_px",
+            "min_wheel",
+            r"unknown key geometry.min_wheel \(did you mean min_wheel_px\?\); allowed: line_",
+        ),
+        ("[budget]", "[budgets]", "unknown key budgets .*allowed: lane, picture"),
+        ("right_to_left", "north", "lane.direction is 'north'; it should be 'left_to_right' or 'right_to_left'"),
+        ("= 150", "= 20", "geometry.max_wheel_px is 20; allowed: 45 to 720"),
+        ("= 45", "= 13", "geometry.min_wheel_px is 13; allowed: 24 to 360"),
+        ("= 320", "= 700", "geometry.line_column_px is 700; allowed: 64 to 576"),
+        ("= 285", "= nan", "geometry.far_ground_row_px .* finite"),
+        ("shrink = 2", "shrink = 3", "picture: shrink must be 1, 2, 4, 8 or 16"),
+        ("shrink = 2", "shrink = 2\nShrink = 4", "shrink stands twice"),
+        ("width_px = 640\n", "", "picture.width_px is missing"),
+        ("version = 1", "version = 7", "version is 7; this Wheelset reads version 1"),
+        ("version = 1", "", "version is missing"),
+        ("355.5", "355,5", "not valid TOML.*line 12"),
+    ],
+)
+def test_a_mistake_is_named_with_file_key_and_what_is_allowed(old, new, message):
+    with pytest.raises(InputError, match=f"^lane.toml: {message}[^\n]*$"):
+        lane_from_bytes(FORMAT_1.replace(old, new).encode(), "lane.toml")
+
+
+def test_new_geometry_keeps_the_technicians_settings_and_comments():
+    moved = LANE.model_copy(update={"geometry": LANE.geometry.model_copy(update={"min_wheel_px": 50.0}), "lane": None})
+    data = with_new_geometry(FORMAT_1.replace("min_wheel_px", "Min_Wheel_px").encode(), moved)
+    lane = lane_from_bytes(data, "x")
+    assert (lane.geometry, lane.lane, lane.budget) == (moved.geometry, LANE.lane, LANE.budget)
+    assert b"# by the booth" in data
