@@ -1,7 +1,9 @@
 """What the counter reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+
+from core.measures import Measures
 
 UNKNOWN_CLASS = "unknown"
 
@@ -21,6 +23,7 @@ class Flag(StrEnum):
     DEGRADED = "degraded"
     WEAK_AXLE = "weak_axle"
     BOUNDARY = "boundary"
+    CLASS_GUESS = "class_guess"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +41,7 @@ class Vehicle:
     axle_times_s: tuple[float, ...] = ()
     # Counted from 1 at the front.
     raised_positions: tuple[int, ...] = ()
+    measures: Measures = field(default_factory=Measures)
 
 
 @dataclass(frozen=True, slots=True)

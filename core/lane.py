@@ -1,29 +1,31 @@
 """A lane's settings. Lengths are pixels of the camera's upright picture."""
 
+import math
 from typing import Annotated, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from core.detection.search import MIN_WHEEL_PX, Search
 from core.events import Direction
+from core.settings_text import Section, spelled
+from core.site import Site
 
 MAX_SIDE_PX = 8192
 MIN_SIDE_PX = 32
-
-
-def _spelled(value: object) -> object:
-    return value.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(value, str) else value
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+# Where they are not known: an ordinary lens, in picture widths, and an ordinary pole.
+ASSUMED_FOCAL_SHARE, ASSUMED_CAMERA_HEIGHT_M = 0.85, 1.2
 
 
 class Identity(Section):
     name: str = Field(default="1", min_length=1, max_length=32, description="The lane's name in each serial sentence.")
-    direction: Annotated[Direction | None, BeforeValidator(_spelled)] = Field(
+    direction: Annotated[Direction | None, BeforeValidator(spelled)] = Field(
         default=None,
         description='"left_to_right" or "right_to_left". Others are flagged wrong_way. Without it, none is.',
+    )
+    scheme: str = Field(
+        default="axle-count",
+        min_length=1,
+        description='The classes: "axle-count", "austroads", "avtodor", "italy", or a file, named from this folder.',
     )
 
 
@@ -56,6 +58,32 @@ class Geometry(Section):
         return row_px - self.ground_slope * (x_px - self.line_column_px)
 
 
+class Scale(Section):
+    px_per_m: float = Field(
+        gt=0, le=10_000, description="Pixels a metre, for a vehicle whose tyres touch the row below."
+    )
+    ground_row_px: float = Field(ge=0, le=2 * MAX_SIDE_PX)
+    camera_height_m: float | None = Field(
+        default=None, ge=0.2, le=15, description="The lens above the road. It gives the scale at other rows."
+    )
+
+    @property
+    def camera_height_or_guess_m(self) -> float:
+        return self.camera_height_m or ASSUMED_CAMERA_HEIGHT_M
+
+    def px_per_m_at(self, ground_row_px: float) -> float:
+        """On a level road, the rows from the horizon down to a tyre span the camera's height at that tyre's scale."""
+        return max(
+            self.px_per_m + (ground_row_px - self.ground_row_px) / self.camera_height_or_guess_m, 0.1 * self.px_per_m
+        )
+
+    def doubt_at(self, ground_row_px: float, row_doubt_px: float) -> float:
+        """The scale's uncertainty as a share: from the tape, from the row, and from the camera's height."""
+        px_per_m, height_doubt = self.px_per_m_at(ground_row_px), 0.05 if self.camera_height_m else 0.6
+        from_row = row_doubt_px / self.camera_height_or_guess_m / px_per_m
+        return math.hypot(0.01, from_row, height_doubt * (px_per_m - self.px_per_m) / px_per_m)
+
+
 class Budget(Section):
     max_work: int = Field(
         default=400_000,
@@ -65,10 +93,11 @@ class Budget(Section):
     )
 
 
-class Lane(Section):
+class Lane(Site):
     lane: Identity = Identity()
     picture: Picture
     geometry: Geometry
+    scale: Scale | None = None
     budget: Budget = Budget()
 
     @model_validator(mode="after")

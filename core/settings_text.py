@@ -4,12 +4,20 @@ import difflib
 import tomllib
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from core.errors import InputError
 
 MAX_BYTES = 64 * 1024
 Settings = TypeVar("Settings", bound=BaseModel)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+def spelled(value: object) -> object:
+    return value.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(value, str) else value
 
 
 def _lowered(value: Any, name: str) -> Any:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import structlog
 
+from core.classes.scheme import AXLE_COUNT, Scheme
 from core.detection.model import Model
 from core.events import Direction, Event, Reversal
 from core.frame import Frame
@@ -40,6 +41,11 @@ def frames_of(clip: Clip, task: str) -> Iterator[Frame]:
     return map(frame_of, counted(clip, task, "frame", clip.frame_count))
 
 
+def warn_of_damage(clip: Clip) -> None:
+    for damage in clip.damage:
+        log.warning(f"{clip.path} is damaged from {damage.at_s:.2f} s to {damage.until_s:.2f} s: {damage.reason}")
+
+
 def _sentence(event: Event, lane: Lane, started: datetime) -> bytes:
     """A clip has no wall time of its own, so it is taken to begin when the replay does."""
     name, epoch = lane.lane.name, int(started.timestamp() * 1000)
@@ -49,9 +55,11 @@ def _sentence(event: Event, lane: Lane, started: datetime) -> bytes:
     return vehicle_sentence(name, epoch, started + timedelta(seconds=event.end_s), event, forward)
 
 
-def replay(clip: Clip, lane: Lane, model: Model, outputs: Outputs, budget_ms: float | None = None) -> None:
+def replay(
+    clip: Clip, lane: Lane, model: Model, outputs: Outputs, budget_ms: float | None = None, scheme: Scheme = AXLE_COUNT
+) -> None:
     """Only a `budget_ms` makes the clock shed work; without one, frames are held against half their period."""
-    pipeline = Pipeline(lane, model, Deadline(budget_ms / 1000, time.perf_counter) if budget_ms else None)
+    pipeline = Pipeline(lane, model, Deadline(budget_ms / 1000, time.perf_counter) if budget_ms else None, scheme)
     times, started = FrameTimes(budget_ms or 500 / clip.fps), datetime.now(UTC)
 
     def publish(events: list[Event]) -> None:
@@ -71,6 +79,5 @@ def replay(clip: Clip, lane: Lane, model: Model, outputs: Outputs, budget_ms: fl
             if writer:
                 writer.write(annotator.draw(decoded.colour(), pipeline, events), decoded.capture_s)
         publish(pipeline.finish())
-    for damage in clip.damage:
-        log.warning(f"{clip.path} is damaged from {damage.at_s:.2f} s to {damage.until_s:.2f} s: {damage.reason}")
+    warn_of_damage(clip)
     outputs.results.summarise(times, clip.damage)

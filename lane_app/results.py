@@ -2,16 +2,33 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 import click
 
 from core.events import Event, Reversal
+from core.measures import Measures
 from lane_app.frame_times import FrameTimes
 from lane_app.video import Damage
 
 _ROW = "{:>4}  {:>8}  {:>8}  {:<13}  {:>5}  {:>6}  {:<7}  {}"
+
+
+def _measures_record(measures: Measures) -> dict[str, Any]:
+    """Each known measure under its name, and its uncertainty under the same name in "uncertainty"."""
+    known = {field.name: getattr(measures, field.name) for field in fields(measures)}
+    record: dict[str, Any] = {}
+    for name, measure in known.items():
+        if isinstance(measure, tuple):
+            record[name] = [round(each.value, 2) for each in measure]
+            record.setdefault("uncertainty", {})[name] = [round(each.uncertainty, 2) for each in measure]
+        elif measure and measure.at_least:
+            record.setdefault("at_least", {})[name] = round(measure.span[0], 2)
+        elif measure:
+            record[name] = round(measure.value, 2)
+            record.setdefault("uncertainty", {})[name] = round(measure.uncertainty, 2)
+    return record
 
 
 def event_record(event: Event) -> dict[str, Any]:
@@ -29,6 +46,7 @@ def event_record(event: Event) -> dict[str, Any]:
         "flags": list(event.flags),
         "raised_positions": list(event.raised_positions),
         "axle_times_s": [round(time_s, 3) for time_s in event.axle_times_s],
+        **_measures_record(event.measures),
     }
 
 
@@ -51,6 +69,9 @@ class Results:
             times = (f"{event.start_s:.2f}", f"{event.end_s:.2f}")
             counts = (event.axles, event.raised_axles, event.vehicle_class, ", ".join(event.flags))
             click.echo(_ROW.format(event.seq, *times, event.direction.replace("_", " "), *counts).rstrip())
+            if spacings := event.measures.spacings_m:
+                speed = f"; {3.6 * event.measures.speed_mps.value:.0f} km/h" if event.measures.speed_mps else ""
+                click.echo(f"{'':8}spacings {', '.join(f'{each.value:.2f}' for each in spacings)} m{speed}")
 
     def summarise(self, times: FrameTimes, damage: Sequence[Damage]) -> None:
         frame_ms = times.summary_ms()

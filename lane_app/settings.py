@@ -1,15 +1,19 @@
-"""Loads models and lane files from disk."""
+"""Loads models, lane files and class schemes from disk."""
 
 from pathlib import Path
 
 from core import settings_text
+from core.classes.scheme import Scheme
+from core.classes.scheme_file import scheme_from_bytes
 from core.detection import model_file
 from core.detection.model import Model
+from core.errors import InputError
 from core.lane import Lane
 from core.lane_file import lane_from_bytes
 from lane_app.files import read_bytes
 
 SHIPPED_MODEL = Path(__file__).with_name("models") / "wheels.model"
+SHIPPED_SCHEMES = Path(__file__).with_name("schemes")
 
 
 def load_model(path: Path | None = None) -> Model:
@@ -19,3 +23,12 @@ def load_model(path: Path | None = None) -> Model:
 
 def load_lane(path: Path) -> Lane:
     return lane_from_bytes(read_bytes(path, settings_text.MAX_BYTES, "lane file"), str(path))
+
+
+def load_scheme(name: str, folder: Path) -> Scheme:
+    """`name` is a shipped scheme, or a file named from `folder`."""
+    shipped = {path.stem: path for path in sorted(SHIPPED_SCHEMES.glob("*.toml"))}
+    path = shipped.get(name.strip().lower(), folder / name)
+    if not path.suffix and not path.exists():
+        raise InputError(f"there is no class scheme {name!r}; name a file, or one of {', '.join(shipped)}")
+    return scheme_from_bytes(read_bytes(path, settings_text.MAX_BYTES, "class scheme"), str(path))

@@ -56,14 +56,16 @@ def _ignore_other_traffic(photo: Photo) -> Photo:
     return replace(photo, ignored=np.vstack([photo.ignored, sides]))
 
 
-def load_public(folder: Path) -> PublicPhotos:
+def load_public(folder: Path, listed_test_wheels: bool = True) -> PublicPhotos:
+    """Without `listed_test_wheels`, the other traffic that is listed in the test split counts as false detections."""
     if not ((folder / "stills").is_dir() and (folder / "unlabelled").is_dir()):
         raise InputError(f"{folder}: the public data folder must hold stills/ and unlabelled/")
     added = json.loads(ADDED_BOXES.read_bytes())
 
     def with_added(photo: Photo) -> Photo:
         key = f"{photo.set_name}/{photo.path.name}"
-        wheels, ignored = (_boxes(added[kind].get(key, [])) for kind in ("wheels", "ignored"))
+        wheels, ignored, listed = (_boxes(added[kind].get(key, [])) for kind in ("wheels", "ignored", "test_ignored"))
+        ignored = np.vstack([ignored, listed]) if listed_test_wheels else ignored
         return replace(photo, wheels=np.vstack([photo.wheels, wheels]), ignored=np.vstack([photo.ignored, ignored]))
 
     def unlabelled(name: str) -> list[Photo]:

@@ -17,12 +17,12 @@ from core.detection.model import ACCEPT, Model
 CROP_PX = 144
 
 
-def _url(kind: str, data: bytes) -> str:
+def data_url(kind: str, data: bytes) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
 
 
 def jpeg_url(picture: np.ndarray) -> str:
-    return _url("jpeg", cv2.imencode(".jpg", picture)[1].tobytes())
+    return data_url("jpeg", cv2.imencode(".jpg", picture)[1].tobytes())
 
 
 def _axes(width_in: float, height_in: float) -> tuple[Figure, Axes]:
@@ -33,7 +33,7 @@ def _axes(width_in: float, height_in: float) -> tuple[Figure, Axes]:
 def _svg_url(figure: Figure) -> str:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="svg", metadata={"Date": None})
-    return _url("svg+xml", buffer.getvalue())
+    return data_url("svg+xml", buffer.getvalue())
 
 
 def _legend(axes: Axes, results: Sequence[Measurement], handles: list) -> None:

@@ -86,7 +86,7 @@ class Run:
         _, x, _, _, score = self.table.T
         places = len(np.unique(np.rint(x / (0.2 * self.diameter_px))))
         return (
-            places >= 3 and self.weight >= 6 and np.quantile(score, 0.75) > 1.2 and np.ptp(x) > 0.4 * self.diameter_px
+            places >= 2 and self.weight >= 6 and np.quantile(score, 0.75) > 1.2 and np.ptp(x) > 0.4 * self.diameter_px
         )
 
     def misfit(self, wheel: Wheel) -> float:

@@ -13,13 +13,13 @@ from core.detection.search import MIN_WHEEL_PX
 from core.errors import InputError
 from core.events import Direction
 from core.frame import Frame
-from core.lane import MAX_SIDE_PX, MIN_SIDE_PX, Geometry, Identity, Lane, Picture
+from core.lane import ASSUMED_FOCAL_SHARE, MAX_SIDE_PX, MIN_SIDE_PX, Geometry, Identity, Lane, Picture
 
 ENOUGH_RUNS = 40
 # The largest wheel of the lane's traffic against the smallest: a truck's at its near edge, a scooter's at its far one.
 SIZE_SPREAD = 2.5
-# An unknown lens is taken to be an ordinary one; wheels are between these sizes; a lane's wheels run this far apart.
-FOCAL_SHARE, WHEEL_RANGE_M, LANE_DEPTH_M = 0.85, (0.55, 1.1), 2.4
+# Wheels are between these sizes, and a lane's nearest and furthest wheels run this far apart.
+WHEEL_RANGE_M, LANE_DEPTH_M = (0.55, 1.1), 2.4
 
 
 @dataclass(frozen=True)
@@ -51,21 +51,22 @@ def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[l
     """
     heavy = [run for run in runs if run.weight >= 0.25 * np.median([other.weight for other in runs])]
     nearest = max(heavy, key=lambda run: rows[run])
-    lens_px = FOCAL_SHARE * width_px
+    lens_px = ASSUMED_FOCAL_SHARE * width_px
     furthest_m = lens_px * WHEEL_RANGE_M[1] / max(run.diameter_px for run in heavy) + LANE_DEPTH_M
     own, far = [], []
     for run in runs:
         lower = [other for other in heavy if rows[other] - rows[run] > 0.22 * other.diameter_px]
         beside = [other for other in lower if _overlap(run, other) and other.weight > 0.3 * run.weight]
         oncoming = run.heading != nearest.heading and rows[nearest] - rows[run] > 0.65 * nearest.diameter_px
-        if any(_drive_apart(run, other) for other in beside) or (oncoming and not beside):
+        too_small = lens_px * WHEEL_RANGE_M[0] / run.diameter_px > furthest_m
+        if any(_drive_apart(run, other) for other in beside) or (lower and not beside and (oncoming or too_small)):
             far.append(run)
         # A run beside a lower one is that vehicle's cargo, spare or far side.
-        elif not beside and not (lower and lens_px * WHEEL_RANGE_M[0] / run.diameter_px > furthest_m):
+        elif not beside:
             own.append(run)
     limit_px = -math.inf
     if far := [run for run in far if run.weight >= 20]:
-        edges = [rows[run] + 0.1 * run.diameter_px for run in far]
+        edges = [rows[run] + max(0.1 * run.diameter_px, 0.08 * (rows[nearest] - rows[run])) for run in far]
         limit_px = float(np.quantile(edges, 0.9, weights=[run.weight for run in far], method="inverted_cdf"))
     return [run for run in own if rows[run] > limit_px] or [nearest], limit_px
 

@@ -15,6 +15,7 @@ VIEW_SHAPE = (112, 384)
 VIEW_SEARCH = Search(24, 48)
 # Most views look along the wheels: a lane's false alarms come from underbodies, not from treetops.
 NEAR_WHEELS = 0.7
+CLOSE_UPS = 0.2
 # Photos are kept no larger than this; the smallest wheels in them are still far above the window's size.
 MAX_SIDE_PX = 1600
 
@@ -56,6 +57,15 @@ class View:
         return inside & ~hits_boxes(circles, photo.wheels).any(axis=1) & ~centres_in(circles, photo.ignored)
 
 
+def _cut_into_close_ups(picture: np.ndarray, rng: np.random.Generator) -> None:
+    """Leaves a row of small pictures with repeated edges. Wheels get such edges, so background must too."""
+    rows, tile = int(rng.integers(30, 56)), VIEW_SHAPE[1] // 4
+    top = (len(picture) - rows) // 2 + int(rng.integers(-8, 9))
+    margin = int(rng.integers(0, (tile - rows) // 2))
+    tiles = picture[top : top + rows].reshape(rows, -1, tile)[..., margin : tile - margin]
+    picture[:] = np.pad(tiles, ((top, len(picture) - top - rows), (0, 0), (margin, margin)), "edge").reshape(VIEW_SHAPE)
+
+
 class BackgroundSource:
     def __init__(self, backdrops: Sequence[Backdrop], chances: np.ndarray) -> None:
         self._backdrops = backdrops
@@ -78,4 +88,7 @@ class BackgroundSource:
         octave = int(np.clip(np.log2(1.3 / scale / backdrop.shrink), 0, len(backdrop.octaves) - 1))
         warp = to_view * ((backdrop.shrink << octave,) * 2 + (1,))
         picture = cv2.warpAffine(backdrop.octaves[octave], warp, VIEW_SHAPE[::-1], borderMode=cv2.BORDER_REPLICATE)
-        return View(degrade(picture, 1.3 * VIEW_SEARCH.min_wheel_px, rng), backdrop, cv2.invertAffineTransform(to_view))
+        picture = degrade(picture, 1.3 * VIEW_SEARCH.min_wheel_px, rng)
+        if rng.random() < CLOSE_UPS:
+            _cut_into_close_ups(picture, rng)
+        return View(picture, backdrop, cv2.invertAffineTransform(to_view))

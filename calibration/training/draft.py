@@ -1,12 +1,14 @@
 """A model under construction: nodes named by the answers that lead to them."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from core.detection.features import Window
-from core.detection.model import ACCEPT, REJECT, Model, Node, Route
+from core.detection.model import ACCEPT, REJECT, SCORE_ONE, Model, Node, Route
 
+MAX_BONUS = 5.0
 _PASS_ALL = Node(np.zeros((1, 3, 3), np.int32), np.zeros((1, 4), np.int32), 0)
 
 
@@ -48,8 +50,16 @@ class Draft:
         """Where no node follows, "yes" accepts and "no" rejects."""
         routes = sorted(self.nodes, key=lambda route: (len(route), route))
         index = {route: number for number, route in enumerate(routes)}
+        ends = {route: self.reach((*route, True)) for route in routes if (*route, True) not in index}
+        log_odds = {route: math.log(max(end.wheels, 1e-9) / end.background) for route, end in ends.items()}
+        least = min(log_odds.values())
         nodes = tuple(
-            replace(self.nodes[route], yes=index.get((*route, True), ACCEPT), no=index.get((*route, False), REJECT))
+            replace(
+                self.nodes[route],
+                yes=index.get((*route, True), ACCEPT),
+                no=index.get((*route, False), REJECT),
+                bonus=round(SCORE_ONE * min(log_odds.get(route, least) - least, MAX_BONUS)),
+            )
             for route in routes
         )
         return Model(self.window, nodes, scales_per_octave=self.scales_per_octave)

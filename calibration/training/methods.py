@@ -9,7 +9,7 @@ import numpy as np
 
 from calibration.training.boosting import Booster, Curve
 from calibration.training.draft import Draft, Reach
-from calibration.training.recipe import Limits, Prices, Targets
+from calibration.training.recipe import WHEEL_WINDOWS, Limits, Prices, Targets
 from core.detection.model import Node, Route
 
 # A greedy step must guess what later nodes will add to N when it passes on a share p of all windows. The rarer a
@@ -90,7 +90,8 @@ class _Pricing:
         def going_on(wheels: np.ndarray, background: np.ndarray) -> np.ndarray:
             missed, false = prices.of_rejecting(wheels), prices.of_accepting(background)
             errors = missed * false / (missed + false + 1e-30)
-            return prices.work * np.minimum(WORK_AHEAD * np.sqrt(background), left * background) + errors_left * errors
+            ahead = np.minimum(WORK_AHEAD * np.sqrt(background), left * background) + WHEEL_WINDOWS * wheels * left / 2
+            return prices.work * ahead + errors_left * errors
 
         on_no = np.minimum(reject, going_on(*no)) if self.branches else reject
         return ending, own + np.minimum(accept, going_on(*yes)) + on_no
@@ -99,7 +100,8 @@ class _Pricing:
         """Tries growing sizes, with every threshold, until three in a row have been dearer than the best."""
         room, best, dearer = self.limits.room(route, reach), None, 0
         # Every level spends one of the few steps that the depth allows, so it must be worth its mining.
-        least = min(room, reach.work // 3)
+        # After a "no", the score so far may need only a second threshold.
+        least = min(room, reach.work // 3) if route and route[-1] else 1
         for size in (size for size in _sizes(room, 1.3) if size >= least):
             curve = booster.grow_to(size)
             ending, expected = self._of_curve(route, reach, curve)

@@ -12,6 +12,8 @@ from core.detection.model import Route
 Method = Literal["classic", "cost", "tree"]
 # The windows in a typical lane's scan, which turn a false-alarm rate into false detections a frame.
 WINDOWS_A_FRAME = 30_000
+# The share of those that lie on wheels when a truck is in view. Few as they are, they take the dearest paths.
+WHEEL_WINDOWS = 0.002
 # The root's sum must fit 16 bits.
 MAX_ROOT_SIZE = 64
 
@@ -60,7 +62,7 @@ class Prices:
         return self.false * WINDOWS_A_FRAME * background
 
     def of_node(self, route: Route, reach: Reach, size: int) -> float:
-        return self.work * reach.background * size * (1 if route else self.root_share)
+        return self.work * (reach.background + WHEEL_WINDOWS * reach.wheels) * size * (1 if route else self.root_share)
 
 
 @dataclass(frozen=True)

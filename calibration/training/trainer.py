@@ -93,7 +93,10 @@ class _Workshop:
 
 
 def best_min_score(model: Model, photos: Sequence[Photo], searches_from: Sequence[Photo]) -> float:
-    """The threshold on merged detections with the fewest errors, smoothed so that no single wheel decides it."""
+    """The highest threshold on merged detections whose errors are within a standard error of the fewest.
+
+    The highest, because a new camera brings clutter that the validation photos lack.
+    """
     searches, scanner = set_searches(searches_from), PhotoScanner(model)
     matches = [
         match(photo, scanner.find(read_grey(photo.path), searches[photo.set_name], 0))
@@ -103,7 +106,7 @@ def best_min_score(model: Model, photos: Sequence[Photo], searches_from: Sequenc
     thresholds = np.geomspace(1, 128, 57)
     errors = np.sum(errors_at(matches, thresholds), axis=0, dtype=float)
     smoothed = cv2.GaussianBlur(errors[:, None], (1, 25), 4, borderType=cv2.BORDER_REPLICATE).ravel()
-    return round(float(np.median(thresholds[smoothed <= smoothed.min() + 0.05])), 1)
+    return round(float(thresholds[smoothed <= smoothed.min() + np.sqrt(smoothed.min() + 0.1)].max()), 1)
 
 
 def train(

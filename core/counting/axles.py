@@ -1,24 +1,27 @@
 """Decides which of the things that crossed the line are a vehicle's axles."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from statistics import median
 
 from core.counting.tracks import Track
 from core.detection.search import MAX_LIFT
+from core.measures import Measure
 
 # Track qualities: under the first it is noise, from the second it is an axle, from the third beyond doubt.
 FAINT, TAKEN, SURE = 0.5, 0.8, 1.2
+# A vehicle's wheels are about equally plain to see, so where its best have more than this, the three rise with them.
+PLAIN = 5.5
 # Two axles cannot be closer than this, in diameters.
-LEAST_PITCH = 0.75
+LEAST_PITCH = 0.82
 # Axles closer than this, in diameters, form a tandem or tridem. Only those are ever raised.
 GROUP_PITCH = 2.0
 # An axle on its own may stand this far off the vehicle's ground line, as a vehicle seldom drives quite straight.
 GROUND_SLACK = 0.2
 # A caravan's wheels against its car's, a tractor's rear wheels against its front ones.
 SIZE_RANGE = (0.58, 1.5)
-# An axle whose centre stands this far above its group's lowest, in diameters, is raised.
-RAISED = 0.045
+# An axle whose centre stands this far above its group's lowest, in diameters, is raised; give or take the second.
+RAISED, RAISED_DOUBT = 0.055, 0.015
 
 
 @dataclass(eq=False)
@@ -31,7 +34,8 @@ class Crossing:
     capture_s: float
     net: int
     heading: int
-    tracks: list[Track] = field(default_factory=list)
+    tracks: list[Track]
+    drift_px: float
 
     @property
     def track(self) -> Track:
@@ -41,6 +45,7 @@ class Crossing:
 @dataclass(frozen=True)
 class Axle:
     place_px: float
+    drift_px: float
     capture_s: float
     quality: float
     diameter_px: float
@@ -50,7 +55,7 @@ class Axle:
     @classmethod
     def of(cls, crossing: Crossing) -> "Axle":
         track = crossing.track
-        return cls(crossing.place_px, crossing.capture_s, track.quality, *track.shape_px)
+        return cls(crossing.place_px, crossing.drift_px, crossing.capture_s, track.quality, *track.shape_px)
 
     def pitch_to(self, other: "Axle") -> float:
         return abs(self.place_px - other.place_px) / max(self.diameter_px, other.diameter_px)
@@ -88,12 +93,20 @@ class Verdict:
 
     @property
     def lifts(self) -> list[float]:
-        """Each axle's height over the lowest of its group, in diameters."""
+        """Each axle's height over the lowest of its group, in diameters. The first axle steers, and is never raised."""
         return [
-            (max(other.centre_row_px for other in group) - axle.centre_row_px) / axle.diameter_px
+            (max(other.centre_row_px for other in group) - axle.centre_row_px) / axle.diameter_px * self._may_lift(axle)
             for group in self.groups
             for axle in group
         ]
+
+    def _may_lift(self, axle: Axle) -> bool:
+        return len(self.axles) > 2 and axle is not self.axles[0]
+
+    @property
+    def ground_axles(self) -> Measure:
+        unsure = sum(abs(lift - RAISED) < RAISED_DOUBT for lift in self.lifts)
+        return Measure(len(self.axles) - len(self.raised_positions), unsure)
 
     @property
     def raised_positions(self) -> tuple[int, ...]:
@@ -110,7 +123,10 @@ def ground_line(candidates: list[Axle]) -> tuple[float, float]:
 
 
 def judge(crossings: list[Crossing], heading: int, far_ground_row_px: float) -> Verdict:
-    candidates = [axle for axle in map(Axle.of, crossings) if axle.quality >= FAINT]
+    candidates = list(map(Axle.of, crossings))
+    best = sorted((axle.quality for axle in candidates if axle.ground_row_px >= far_ground_row_px), reverse=True)
+    bar = max(1.0, best[1] / PLAIN) if len(best) > 1 else 1.0
+    candidates = [replace(axle, quality=axle.quality / bar) for axle in candidates if axle.quality >= FAINT * bar]
     in_lane = [axle for axle in candidates if axle.quality >= TAKEN and axle.ground_row_px >= far_ground_row_px]
     if not in_lane:
         return Verdict()
@@ -120,7 +136,7 @@ def judge(crossings: list[Crossing], heading: int, far_ground_row_px: float) -> 
         return (ground_px - axle.ground_row_px) / diameter_px
 
     fitting: list[Axle] = []
-    for axle in sorted(candidates, key=lambda axle: lift(axle) - axle.quality):
+    for axle in sorted(candidates, key=lambda axle: lift(axle) - min(axle.quality, 3)):
         fits = SIZE_RANGE[0] < axle.diameter_px / diameter_px < SIZE_RANGE[1] and abs(lift(axle)) < MAX_LIFT + 0.05
         if fits and all(axle.pitch_to(other) > LEAST_PITCH for other in fitting):
             fitting.append(axle)

@@ -2,6 +2,7 @@
 
 import math
 
+from core.classes.scheme import AXLE_COUNT, Scheme
 from core.counting.axles import SURE, TAKEN
 from core.counting.odometer import Odometer
 from core.counting.passage import Passage
@@ -12,7 +13,7 @@ from core.counting.tracks import DEAD_BAND, EDGE, PLACES, Track, Tracker
 from core.events import Event, Flag
 from core.lane import Lane
 
-# A passage that begins this soon after the first frame was under way before it.
+# A wheel found this soon after the first frame may have crossed before it.
 SETTLING_S = 0.35
 # Recorders repeat frames to fill a rate. More than this many in a row are a standstill.
 MAX_REPEATS = 4
@@ -25,15 +26,16 @@ LONG_LOSS_S = 0.3
 
 
 class Counter:
-    def __init__(self, lane: Lane) -> None:
+    def __init__(self, lane: Lane, scheme: Scheme = AXLE_COUNT) -> None:
         self._geometry, self._width_px = lane.geometry, lane.picture.width_px
-        self.tracker, self.odometer, self._recorder = Tracker(lane), Odometer(lane), Recorder(lane)
+        self.tracker, self.odometer, self.recorder = Tracker(lane), Odometer(lane), Recorder(lane, scheme)
         self.passage: Passage | None = None
         self.outlook = Outlook()
         self._first_s = self._last_s = math.nan
         self._period_s = math.inf
         self._span = Span(lane)
-        self._repeats = 0
+        self._repeats = self._frames = 0
+        self._is_first, self._was_cut = True, False
         self._unseen_px = 0.0
         # Doubts about frames just before a passage, when its first wheel may have been in view.
         self._early_flags: dict[Flag, float] = {}
@@ -45,8 +47,11 @@ class Counter:
         if 0 < self._repeats <= MAX_REPEATS and sighting.held.any() and self._moves_visibly():
             return []
         elapsed_s, self._last_s = sighting.capture_s - self._last_s, sighting.capture_s
+        self._frames += 1
         self.tracker.update(sighting, elapsed_s, self.odometer.speed_px_s)
         covered = self._span.update(sighting, self.tracker.tracks, self.passage is not None)
+        released = sighting.presence is False and self.passage is not None and self.passage.announced
+        covered = bool(sighting.presence) or (covered and not released)
         if not covered and not self.passage:
             self.odometer.restart()
         self.odometer.update(sighting, [track for track in self.tracker.tracks if self._span.holds(track)], elapsed_s)
@@ -56,7 +61,7 @@ class Counter:
             self._watch_line(track, elapsed_s)
         if sighting.capture_s > self._first_s:
             self._note_doubts(sighting, elapsed_s)
-        events = self._close() if not covered and self._gap_is_sure() else []
+        events = self._close() if not covered and (released or self._gap_is_sure()) else []
         self.outlook = self._outlook()
         return events
 
@@ -64,7 +69,12 @@ class Counter:
         """Ends the recording. A vehicle still in view is reported with every axle that was seen."""
         if self.passage and self.passage.free_frames:
             return self._close()
-        coming = [track for track in self.tracker.tracks if track.side * (track.speed_px_s or 0) < 0]
+        line_px = self._geometry.line_column_px
+        coming = [
+            track
+            for track in self.tracker.tracks
+            if (track.side or track.born.x - line_px) * (track.speed_px_s or 0) < 0
+        ]
         if self.passage:
             coming = [track for track in coming if self._span.holds(track)]
         elif sum(track.quality >= SURE for track in coming) < 2:
@@ -72,49 +82,66 @@ class Counter:
         passage = self._open()
         passage.flags.add(Flag.INCOMPLETE)
         for track in coming:
-            passage.cross(track, -track.side, self.odometer.place_of(track.x_px), self._last_s)
+            passage.cross(
+                track, 1 if (track.speed_px_s or 0) > 0 else -1, self.odometer.place_of(track.x_px), self._last_s
+            )
         return self._close()
 
     def _moves_visibly(self) -> bool:
         return self.odometer.measured and abs(self.odometer.step_px) > 0.1 * self._geometry.min_wheel_px
 
-    @property
-    def _settling(self) -> bool:
-        return self._last_s - self._first_s < SETTLING_S
-
     def _open(self) -> Passage:
         if self.passage is None:
             now_s, reading_px = self._last_s, self.odometer.reading_px
             self.passage = Passage(self._geometry.far_ground_row_px, now_s, reading_px, now_s, reading_px)
+            self.passage.roof_step_px = 0.25 * self._geometry.min_wheel_px
             self.passage.flags = {flag for flag, until_s in self._early_flags.items() if now_s <= until_s}
         return self.passage
 
+    def _check_nose(self, passage: Passage) -> None:
+        """A passage opens as the nose crosses. If that is already well past the line, this is the rest of a vehicle."""
+        odometer, line_px = self.odometer, self._geometry.line_column_px
+        beyond_px = (
+            min(self._span.right_px, self._width_px) - line_px
+            if odometer.step_px > 0
+            else line_px - max(self._span.left_px, 0)
+        )
+        since_start_px = abs(odometer.speed_px_s) * (self._last_s - self._first_s)
+        if self._frames <= 2 or (self._is_first and odometer.measured and beyond_px > since_start_px):
+            passage.flags.add(Flag.INCOMPLETE)
+            passage.start_s = self._first_s
+        elif (
+            self._was_cut
+            and math.isinf(self._span.right_px - self._span.left_px)
+            and beyond_px > 3 * abs(odometer.step_px) + self._geometry.min_wheel_px
+        ):
+            passage.flags.add(Flag.BOUNDARY)
+
     def _extend(self, sighting: Sighting) -> None:
         if self.passage is None:
-            passage, odometer = self._open(), self.odometer
-            # The nose is already some way past the line. From the first frames on, that is more than one step.
-            nose_px = self._span.right_px if odometer.step_px > 0 else self._span.left_px
-            beyond_px = abs(nose_px - self._geometry.line_column_px)
-            if self._settling and (beyond_px > 1.5 * abs(odometer.step_px) or not odometer.measured):
-                passage.flags.add(Flag.INCOMPLETE)
-                passage.start_s = self._first_s
+            self._check_nose(self._open())
         passage = self._open()
         passage.end_s, passage.end_px, passage.free_frames = self._last_s, self.odometer.reading_px, 0
         passage.top_speed_px_s = max(passage.top_speed_px_s, abs(self.odometer.speed_px_s))
+        passage.announced |= bool(sighting.presence)
+        passage.drift_px += self.odometer.step_doubt_px
+        passage.far_traffic |= self._span.sees_far_traffic(self._last_s)
+        for x_px, row_px in sighting.roof:
+            if self._span.left_px < x_px < self._span.right_px:
+                passage.note_roof(self.odometer.place_of(x_px), row_px)
         if self.odometer.measured and self.odometer.step_px:
             passage.moving_frames += 1
             passage.grounded_frames += bool(sighting.at(sighting.grounded, self._geometry.line_column_px))
 
     def _watch_line(self, track: Track, elapsed_s: float) -> None:
         past_px = track.x_px - self._geometry.line_column_px
-        late = False
         if not track.side:
             moved_px = track.x_px - track.born.x
             if abs(moved_px) < 0.4 * track.diameter_px:
                 return
             # It came from behind, even if it was first found beyond the line.
             track.side = -1 if moved_px > 0 else 1
-            late = (track.born.x - self._geometry.line_column_px) * moved_px > 0
+            track.late = (track.born.x - self._geometry.line_column_px) * moved_px > 0
             speed_px_s = abs(moved_px) / (self._last_s - track.born_s)
             entry_px = (track.born.x if moved_px > 0 else self._width_px - track.born.x) - EDGE * track.diameter_px
             entry_px = min(entry_px, speed_px_s * (track.born_s - self._first_s))
@@ -122,13 +149,17 @@ class Counter:
         if past_px * track.side > -DEAD_BAND * track.diameter_px:
             return
         track.side = -track.side
+        self._note_crossing(track, past_px)
+        track.late = False
+
+    def _note_crossing(self, track: Track, past_px: float) -> None:
         at_start = track.born_s - self._first_s < SETTLING_S
-        if late and not self._span.holds(track) and not (at_start and not self._span.covered):
+        if track.late and not self._span.holds(track) and not (at_start and not self._span.covered):
             return
         if self.passage is None and track.quality < TAKEN:
             return
         passage = self._open()
-        if late and at_start and passage.start_s - self._first_s < 2 * SETTLING_S:
+        if track.late and at_start and passage.start_s - self._first_s < 2 * SETTLING_S:
             passage.flags.add(Flag.INCOMPLETE)
             passage.start_s = self._first_s
         speed_px_s = track.speed_px_s or self.odometer.speed_px_s
@@ -170,14 +201,15 @@ class Counter:
 
     def _close(self) -> list[Event]:
         passage, self.passage = self.passage, None
-        event = self._recorder.record(passage) if passage else None
+        event = self.recorder.record(passage) if passage else None
+        if passage and event:
+            self._is_first, self._was_cut = False, Flag.INCOMPLETE in passage.flags
         return [event] if event else []
 
     def _outlook(self) -> Outlook:
-        wheels = [track for track in self.tracker.tracks if track.hits > 2 and track.side]
-        if self.passage is None:
-            return Outlook(self.odometer.speed_px_s, has_wheels=bool(wheels))
-        wheels = [crossing.track for crossing in self.passage.crossings if crossing.track.hits > 3]
-        lowest = max(wheels, key=lambda track: track.y_px + track.diameter_px / 2, default=None)
-        body_row_px = lowest.y_px + 0.1 * lowest.diameter_px if lowest else None
-        return Outlook(self.odometer.speed_px_s, True, bool(wheels), body_row_px)
+        in_view = any(track.hits > 2 and track.side and track.quality >= SURE for track in self.tracker.tracks)
+        crossed = [each.track for each in self.passage.crossings if each.track.hits > 3] if self.passage else []
+        body_row_px = max((track.y_px + 0.1 * track.diameter_px for track in crossed), default=None)
+        return Outlook(
+            self.odometer.speed_px_s, self.passage is not None, in_view or bool(crossed), in_view, body_row_px
+        )

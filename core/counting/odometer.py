@@ -11,12 +11,14 @@ from core.lane import Lane
 SPEED_LAG_S = 0.12
 # A step that no vehicle could change to is believed once it has been measured this many frames running.
 STUBBORN_FRAMES = 3
+# How far a step may be off, as a share: taken from wheels, from the body behind them, or assumed.
+WHEEL_DRIFT, BODY_DRIFT, COASTING_DRIFT = 0.003, 0.06, 0.25
 
 
 class Odometer:
     def __init__(self, lane: Lane) -> None:
         self._geometry = lane.geometry
-        self.reading_px = self.speed_px_s = self.step_px = 0.0
+        self.reading_px = self.speed_px_s = self.step_px = self.step_doubt_px = 0.0
         # Whether the last step was measured; if not, the speed was assumed to hold.
         self.measured = False
         self._doubts = STUBBORN_FRAMES
@@ -34,6 +36,8 @@ class Odometer:
         self.measured = step_px is not None
         self.step_px = self.speed_px_s * elapsed_s if step_px is None else step_px
         self.reading_px += self.step_px
+        share = WHEEL_DRIFT if any(track.seen_step_px is not None for track in tracks) else BODY_DRIFT
+        self.step_doubt_px = abs(self.step_px) * (share if self.measured else COASTING_DRIFT)
         if self.measured:
             share = 1 if self._doubts >= STUBBORN_FRAMES else elapsed_s / (elapsed_s + SPEED_LAG_S)
             self.speed_px_s += share * (self.step_px / elapsed_s - self.speed_px_s)
@@ -45,11 +49,14 @@ class Odometer:
         votes = [(track.seen_step_px, min(track.hits, 8) * track.diameter_px) for track in tracks if track.hits > 2]
         if weight := sum(weight for step, weight in votes if step is not None):
             return sum(step * weight for step, weight in votes if step is not None) / weight
-        near = (line_px - 2 * wheel_px, line_px + 2 * wheel_px)
-        if sighting.between(sighting.held, *near).any() and not sighting.between(sighting.changed, *near).any():
+        reach_px = min(2 * wheel_px, sighting.width_px / 5)
+        near = (line_px - reach_px, line_px + reach_px)
+        held = sighting.between(sighting.held, *near).any()
+        if held and not sighting.between(sighting.changed, *near).any():
             return 0.0
         measured = float(sighting.at(sighting.steps_px, line_px))
-        if math.isnan(measured):
+        # With nothing known to stand there, a sudden halt is the background behind a vehicle that has gone.
+        if math.isnan(measured) or (not held and abs(measured) < 0.3 * abs(expected_px)):
             return None
         if self._doubts < STUBBORN_FRAMES and not follows(measured, expected_px, wheel_px):
             self._doubts += 1

@@ -7,7 +7,7 @@ from core.counting.axles import LEAST_PITCH, SURE, Crossing, Verdict, judge
 from core.counting.tracks import Track
 from core.events import Flag
 
-MAX_CROSSINGS = 128
+MAX_CROSSINGS, MAX_ROOF_PLACES = 128, 2000
 
 
 @dataclass
@@ -25,12 +25,24 @@ class Passage:
     top_speed_px_s: float = 0.0
     # Frames for which the line has been free.
     free_frames: int = 0
+    # How far the odometer may have drifted since the start.
+    drift_px: float = 0.0
+    # The row of the vehicle's outline, by place in steps of `roof_step_px`. Far traffic would be taken for it.
+    roof: dict[int, float] = field(default_factory=dict)
+    roof_step_px: float = 1.0
+    far_traffic: bool = False
+    # Whether a presence signal has seen this passage, and so decides where it ends.
+    announced: bool = False
+
+    def note_roof(self, place_px: float, row_px: float) -> None:
+        if len(self.roof) < MAX_ROOF_PLACES:
+            self.roof[round(place_px / self.roof_step_px)] = row_px
 
     def cross(self, track: Track, heading: int, place_px: float, capture_s: float) -> None:
         """Notes that a track changed sides. Crossing the same way twice counts once, and crossing back undoes it."""
         crossing = self._same_wheel(track, heading, place_px)
         if crossing is None:
-            self.crossings.append(Crossing(place_px, capture_s, heading, heading, [track]))
+            self.crossings.append(Crossing(place_px, capture_s, heading, heading, [track], self.drift_px))
             if len(self.crossings) > MAX_CROSSINGS:
                 self.crossings.remove(min(self.crossings, key=lambda each: each.track.quality))
                 self.flags.add(Flag.BOUNDARY)
@@ -40,6 +52,7 @@ class Passage:
         if crossing.heading != heading:
             crossing.net += heading
             crossing.heading, crossing.place_px, crossing.capture_s = heading, place_px, capture_s
+            crossing.drift_px = self.drift_px
 
     def _same_wheel(self, track: Track, heading: int, place_px: float) -> Crossing | None:
         for crossing in self.crossings:
@@ -54,6 +67,10 @@ class Passage:
         nearest = min(alike, key=lambda crossing: abs(crossing.place_px - place_px), default=None)
         if nearest and abs(nearest.place_px - place_px) < LEAST_PITCH * 0.8 * diameter:
             return nearest
+        # A wheel that was lost in the middle of the picture, just as this one turned up beyond the line, is this one.
+        lost = [crossing for crossing in alike if track.late and crossing.track.lost_s == track.born_s]
+        if lost:
+            return min(lost, key=lambda crossing: abs(crossing.place_px - place_px))
         # The odometer drifts along a blank side, but the first wheel to come back is the last that went over.
         returning = [crossing for crossing in alike if crossing.heading != heading and crossing.track.quality >= SURE]
         if returning and track.quality >= SURE:

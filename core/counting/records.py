@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from core.classes.scheme import Facts, Scheme
 from core.counting.axles import Verdict
+from core.counting.metres import measures_of
 from core.counting.passage import Passage
 from core.events import UNKNOWN_CLASS, Direction, Event, Flag, Reversal, Vehicle
 from core.lane import Lane
@@ -36,13 +38,15 @@ def _is_odd(verdict: Verdict) -> bool:
 
 
 class Recorder:
-    def __init__(self, lane: Lane) -> None:
-        self._lane = lane
+    def __init__(self, lane: Lane, scheme: Scheme) -> None:
+        self._lane, self._scheme = lane, scheme
+        # The axles of the last passage that ended, in pixels.
+        self.verdict = Verdict()
         self._seq = 0
         self._recent: list[_Reported] = []
 
     def record(self, passage: Passage) -> Event | None:
-        verdict = passage.verdict()
+        verdict = self.verdict = passage.verdict()
         if len(verdict.axles) < 2 and not self._is_vehicle_sized(passage, verdict):
             return None
         direction = Direction.LEFT_TO_RIGHT if passage.heading > 0 else Direction.RIGHT_TO_LEFT
@@ -56,6 +60,14 @@ class Recorder:
             flags.add(Flag.BOUNDARY)
         if self._lane.lane.direction not in (None, direction):
             flags.add(Flag.WRONG_WAY)
+        vehicle_class, measures = UNKNOWN_CLASS, measures_of(passage, verdict, self._lane)
+        if len(verdict.axles) >= 2:
+            wheelbase = verdict.spacings_px[0] / verdict.diameter_px
+            vehicle_class, guessed = self._scheme.classify(
+                Facts(len(verdict.axles), verdict.ground_axles, wheelbase, measures)
+            )
+            if guessed:
+                flags.add(Flag.CLASS_GUESS)
         self._seq += 1
         vehicle = Vehicle(
             seq=self._seq,
@@ -64,10 +76,11 @@ class Recorder:
             direction=direction,
             axles=len(verdict.axles),
             raised_axles=len(verdict.raised_positions),
-            vehicle_class=str(len(verdict.axles)) if len(verdict.axles) >= 2 else UNKNOWN_CLASS,
+            vehicle_class=vehicle_class,
             flags=tuple(flag for flag in Flag if flag in flags),
             axle_times_s=tuple(axle.capture_s for axle in verdict.axles),
             raised_positions=verdict.raised_positions,
+            measures=measures,
         )
         self._recent = [*self._recent[1 - REMEMBERED :], _Reported(vehicle, verdict)]
         return vehicle
@@ -77,7 +90,18 @@ class Recorder:
             cut = Flag.INCOMPLETE in passage.flags
             return cut or abs(passage.travel_px) > 2 * verdict.diameter_px
         long_enough = abs(passage.travel_px) > LEAST_LENGTH * self._lane.geometry.min_wheel_px
-        return long_enough and passage.moving_frames >= 2 and passage.grounded_frames > 0.4 * passage.moving_frames
+        # What follows a vehicle that the start of the recording cut is its tail, against a background not yet known.
+        is_tail = (
+            bool(self._recent)
+            and Flag.INCOMPLETE in (last := self._recent[-1].vehicle).flags
+            and passage.start_s - last.end_s < 0.5
+        )
+        return (
+            not is_tail
+            and long_enough
+            and passage.moving_frames >= 2
+            and passage.grounded_frames > 0.4 * passage.moving_frames
+        )
 
     def _undoes_last(self, passage: Passage, verdict: Verdict, direction: Direction) -> bool:
         """Whether this is the last vehicle again, tail first. One that comes nose first is another vehicle."""

@@ -32,6 +32,10 @@ class Sighting:
     # False if work was shed, so that finding no wheel says nothing.
     examined: bool = True
     damaged: bool = False
+    # What a loop or a light curtain at the counting line says.
+    presence: bool | None = None
+    # The outline near the counting line, as (column, row), where the lane has a scale. Row 0 is out of the picture.
+    roof: Sequence[tuple[float, float]] = ()
 
     def between(self, values: np.ndarray, first_px: float, last_px: float) -> np.ndarray:
         """A view of the parts between two columns, or of the nearest part."""
@@ -48,7 +52,9 @@ class Sighting:
 class Outlook:
     speed_px_s: float = 0.0
     in_passage: bool = False
+    # Whether a wheel has crossed the line in this passage or is on its way, and whether one is still in the picture.
     has_wheels: bool = False
+    wheels_in_view: bool = False
     # Above this row a change is the vehicle in the passage; below it, it may be its shadow.
     body_row_px: float | None = None
 

@@ -31,6 +31,9 @@ class Span:
     def covered(self) -> bool:
         return self.left_px < self.right_px
 
+    def sees_far_traffic(self, capture_s: float) -> bool:
+        return capture_s - self._far_traffic_s <= FAR_TRAFFIC_S
+
     def holds(self, track: Track) -> bool:
         return self.left_px <= track.x_px <= self.right_px
 
@@ -71,6 +74,6 @@ class Span:
         foreign = covered & ~grounded & (pace < 0 if in_passage else pace != 0)
         if np.count_nonzero(foreign) * sighting.width_px / len(covered) > 2 * self._geometry.min_wheel_px:
             self._far_traffic_s = sighting.capture_s
-        if sighting.capture_s - self._far_traffic_s > FAR_TRAFFIC_S:
+        if not self.sees_far_traffic(sighting.capture_s):
             return covered
         return covered & (grounded | (in_passage & (pace > 0)))

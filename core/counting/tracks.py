@@ -14,7 +14,7 @@ MAX_TRACKS = 48
 # Evidence is kept by place in the picture, so that a wheel which stands for minutes weighs no more than one that rolls.
 PLACES = 16
 # A score counts up to this many times the model's threshold.
-SCORE_CAP = 3.0
+SCORE_CAP = 12.0
 # A wheel can be found once its centre is this far inside the picture, in diameters.
 EDGE = 0.35
 # A track must be this far past the line, in diameters, to have changed sides, so that jitter crosses nothing.
@@ -39,6 +39,11 @@ class Track:
     # This frame's step, if the wheel was found in this frame and the one before.
     seen_step_px: float | None = None
     hits: int = 0
+    adrift: bool = False
+    # When it was first missed although in plain view, unless it has been found since.
+    lost_s: float | None = None
+    # Whether it was first found beyond the counting line.
+    late: bool = False
     # −1 left of the line, 1 right of it, 0 until the track has shown where it came from.
     side: int = 0
     # Looks that went by, on its way in from the edge, before the wheel was first found.
@@ -84,11 +89,15 @@ class Tracker:
             step_px = wheel.x - track.x_px if wheel else steps[0][0]
             followed = wheel is not None and track.last_seen_s >= sighting.capture_s - 1.001 * elapsed_s
             track.seen_step_px = step_px if followed else None
+            # A wheel seen once, and then neither found again nor carried by a measured step, could be anywhere.
+            blind = math.isnan(sighting.at(sighting.steps_px, track.x_px)) and self._has_changed(track, sighting)
+            track.adrift = blind and not wheel and track.speed_px_s is None
             if wheel or track.speed_px_s is not None:
                 speed = step_px / elapsed_s if followed or not wheel else steps[0][0] / elapsed_s
                 track.speed_px_s = speed if track.speed_px_s is None else (track.speed_px_s + speed) / 2
             track.x_px += step_px
-            self._note(track, wheel, sighting)
+            if wheel or step_px:
+                self._note(track, wheel, sighting)
         self.tracks = [track for track in self.tracks if self._alive(track, sighting)]
         for wheel in new:
             if not any(
@@ -106,14 +115,15 @@ class Tracker:
         diameter, own = track.diameter_px, None if track.speed_px_s is None else track.speed_px_s * elapsed_s
         ahead_px = track.x_px + (own or 0)
         measured = float(sighting.at(sighting.steps_px, ahead_px))
-        if not sighting.between(sighting.changed, track.x_px - diameter / 2, track.x_px + diameter / 2).any():
+        if not self._has_changed(track, sighting):
             return [(0.0, 0.35 * diameter)]
         if own is None:
             if math.isnan(measured):
                 return [(lane_speed_px_s * elapsed_s, 0.55 * diameter)]
             steps = [measured, lane_speed_px_s * elapsed_s]
         elif math.isnan(measured):
-            steps = [own, 2 * own]
+            # Recorders drop frames, and halves of frames when they convert a rate.
+            return [(own, 0.4 * diameter + 0.1 * abs(own)), (1.3 * own, 0.3 * diameter + 0.8 * abs(own))]
         else:
             near = abs(measured - own) < 0.3 * abs(own)
             steps = (
@@ -123,6 +133,10 @@ class Tracker:
             )
         # Close to the lens a wheel outruns the body behind it, so the allowance grows with the step.
         return [(step, min(0.3 * diameter + 0.25 * abs(step), 0.55 * diameter + 0.08 * abs(step))) for step in steps]
+
+    def _has_changed(self, track: Track, sighting: Sighting) -> bool:
+        reach_px = track.diameter_px / 2
+        return bool(sighting.between(sighting.changed, track.x_px - reach_px, track.x_px + reach_px).any())
 
     def _alike(self, track: Track, wheel: Wheel, slack: float = 1) -> bool:
         rise_px = wheel.y - track.y_px - self._geometry.ground_slope * (wheel.x - track.x_px)
@@ -157,16 +171,19 @@ class Tracker:
             share = 0.5 if track.hits else 1
             track.y_px += share * (wheel.y - track.y_px)
             track.diameter_px += share * (wheel.diameter - track.diameter_px)
-            track.hits, track.last_seen_s = track.hits + 1, sighting.capture_s
+            track.hits, track.last_seen_s, track.lost_s = track.hits + 1, sighting.capture_s, None
             score, centre = min(wheel.score, SCORE_CAP), self._geometry.ground_at_line_px(wheel.x, wheel.y)
             place += (1, score, score * wheel.diameter, score * (centre + wheel.diameter / 2), score * centre)
-        elif sighting.examined:
-            place[0] += min(track.x_px, self._width_px - track.x_px) >= EDGE * track.diameter_px
+        elif sighting.examined and min(track.x_px, self._width_px - track.x_px) >= EDGE * track.diameter_px:
+            place[0] += 1
+            track.lost_s = track.lost_s or sighting.capture_s
 
     def _alive(self, track: Track, sighting: Sighting) -> bool:
         if not -track.diameter_px < track.x_px < self._width_px + track.diameter_px:
             # One more frame, in which the counter sees on which side it left.
             return track.side != math.copysign(1, track.x_px)
+        if track.adrift:
+            return False
         born = track.born
         if track.side == 0 and any(
             math.dist(wheel[:2], born[:2]) < 0.2 * born.diameter for wheel in sighting.standing_wheels

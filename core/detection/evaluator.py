@@ -14,7 +14,7 @@ from core.detection.model import ACCEPT, REJECT, Model
 START, SCORE, STATE, MARGIN = range(4)
 WINDOW_FIELDS = 4
 # The columns of the table of nodes.
-FIRST_SPLIT, FIRST_LEAF, SIZE, DEPTH, THRESHOLD, YES, NO = range(7)
+FIRST_SPLIT, FIRST_LEAF, SIZE, DEPTH, THRESHOLD, YES, NO, BONUS = range(8)
 # The root runs over this many windows at a time; rows of planes need that much slack.
 BLOCK = 64
 
@@ -32,7 +32,7 @@ class Tables(NamedTuple):
 def tables_for(model: Model, columns: int) -> Tables:
     rows, first_split, first_leaf = [], 0, 0
     for node in model.nodes:
-        rows.append((first_split, first_leaf, node.size, node.depth, node.threshold, node.yes, node.no))
+        rows.append((first_split, first_leaf, node.size, node.depth, node.threshold, node.yes, node.no, node.bonus))
         first_split += node.splits.size
         first_leaf += node.leaves.size
     splits = np.concatenate([node.splits.reshape(-1, 3) for node in model.nodes]).astype(np.int32)
@@ -58,7 +58,7 @@ def _answer(windows: np.ndarray, index: int, nodes: np.ndarray, node: int, score
     margin = score - nodes[node, THRESHOLD]
     windows[index, SCORE] = score
     windows[index, STATE] = nodes[node, YES] if margin >= 0 else nodes[node, NO]
-    windows[index, MARGIN] = margin
+    windows[index, MARGIN] = margin + nodes[node, BONUS] if margin >= 0 else margin
 
 
 @njit("i8(u1[::1], i8, i8, i8, i8, i4[:, ::1], i4[::1], i2[::1], i2[::1], i4[:, ::1], i8)", cache=True, nogil=True)

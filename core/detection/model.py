@@ -33,6 +33,8 @@ class Node:
     # The shares of background and of wheel windows that got a "yes" here on the validation photos.
     pass_rate: float = 0.0
     detection_rate: float = 1.0
+    # Added to the margin of a window that is accepted here. In a tree, some leaves are far surer than others.
+    bonus: int = 0
 
     @property
     def size(self) -> int:

@@ -40,6 +40,7 @@ class _StoredNode(BaseModel):
     no: int
     pass_rate: Share
     detection_rate: Share
+    bonus: Annotated[int, Field(ge=0, lt=2**15)] = 0
 
     @model_validator(mode="after")
     def _whole_trees(self) -> Self:
@@ -51,7 +52,7 @@ class _StoredNode(BaseModel):
     def node(self) -> Node:
         leaves = np.array(self.leaves, np.int32).reshape(-1, 1 << self.depth)
         splits = np.array(self.splits, np.int32).reshape(len(leaves), -1, 3)
-        return Node(splits, leaves, self.threshold, self.yes, self.no, self.pass_rate, self.detection_rate)
+        return Node(splits, leaves, self.threshold, self.yes, self.no, self.pass_rate, self.detection_rate, self.bonus)
 
 
 class _StoredModel(_Header):
@@ -126,6 +127,7 @@ def model_to_bytes(model: Model) -> bytes:
                 no=node.no,
                 pass_rate=node.pass_rate,
                 detection_rate=node.detection_rate,
+                bonus=node.bonus,
             )
             for node in model.nodes
         ],

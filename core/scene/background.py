@@ -59,8 +59,10 @@ class Background:
         at least `least_s` for their column, and at most `most_s` if the whole column stood still.
         """
         shown, step_s = self.hidden < 1, np.float32(elapsed_s)
-        self.seen_s += self._first_shown * step_s
-        shares = (self._first_shown & free) * (step_s / (step_s + np.minimum(self.seen_s, FOLLOW_S)))
+        # A cell that matches under a vehicle proves nothing: shadows and blank sides match each other.
+        confirmed = self._first_shown & free
+        self.seen_s += confirmed * step_s
+        shares = confirmed * (step_s / (step_s + np.minimum(self.seen_s, FOLLOW_S)))
         self._still_s = (self._still_s + step_s) * ~(shown | self.changed)
         self._second_seen_s = (self._second_seen_s + shown * step_s) * ~self._first_shown
         if not self._first_shown.all():
@@ -70,7 +72,7 @@ class Background:
             self._second.take(edges, taken)
             self._second_seen_s[taken] = step_s
             replaced = shown & (self._second_seen_s > np.minimum(SENIORITY * self.seen_s, REPLACED_S))
-            shares[replaced], self.seen_s[replaced] = 1, self._second_seen_s[replaced]
+            shares[replaced], self.seen_s[replaced] = 1, np.minimum(self.seen_s, self._second_seen_s)[replaced]
         self._first.take(edges, shares)
 
     def learn_unrest(self, elapsed_s: float, columns: np.ndarray) -> None:

@@ -14,6 +14,8 @@ LOG_CURVE = np.rint(66 * np.log2(1 + np.arange(256) / 20)).astype(np.uint8)
 CLIPPED, BRIGHT = int(LOG_CURVE[243]), int(LOG_CURVE[120])
 # Beyond this a gradient counts no more in a match, so that one hard edge cannot outvote a whole vehicle's side.
 STRONG = 80
+# Gradients up to this are sensor noise.
+EDGE_FLOOR = 10
 
 
 @njit("f4[:, ::1](i2[:, :, ::1], i2[:, :, ::1], f8)", cache=True, nogil=True)
@@ -72,11 +74,12 @@ def offset_costs(picture: np.ndarray, background: np.ndarray, points: np.ndarray
     return costs
 
 
-@njit("i1[:, ::1](i2[:, ::1], i2[:, ::1], i2[:, ::1], b1[:, ::1], i8)", cache=True, nogil=True)
+@njit("i1[:, ::1](i2[:, ::1], i2[:, ::1], i2[:, ::1], b1[:, ::1], b1[:, ::1])", cache=True, nogil=True)
 def moving_edges(
-    own: np.ndarray, other: np.ndarray, background: np.ndarray, cells: np.ndarray, floor: int
+    own: np.ndarray, other: np.ndarray, background: np.ndarray, cells: np.ndarray, trusted: np.ndarray
 ) -> np.ndarray:
-    """Upright edges in the chosen cells, less those that `other` and the background show too.
+    """Upright edges in the chosen cells, less the background's. Where that is not `trusted`, it may itself be
+    the vehicle, so only edges that `other` shows too are left out.
 
     Transposed to (columns, rows), with rows padded to 32, so that a shifted block is one run of memory.
     """
@@ -88,8 +91,8 @@ def moving_edges(
                     for x in range(column * CELL_PX, (column + 1) * CELL_PX):
                         edge = own[y, x]
                         slack = abs(edge) // 3
-                        standing = abs(edge - other[y, x]) <= slack and abs(edge - background[y, x]) <= slack
-                        if abs(edge) > floor and not standing:
+                        standing = trusted[row, column] or abs(edge - other[y, x]) <= slack
+                        if abs(edge) > EDGE_FLOOR and not (standing and abs(edge - background[y, x]) <= slack):
                             out[x, y] = min(max(edge, -STRONG), STRONG)
     return out
 

@@ -7,8 +7,9 @@ import numpy as np
 from core.scene.edges import STRONG, correlate
 from core.scene.thumbnail import BLOCK_PX
 
-# The least normalised correlation that counts as a measure.
-LEAST_FIT = 0.45
+# A normalised correlation counts as a measure from the first value. Perspective lowers it on real vehicles, so it
+# also does from the second, if it beats every other step by the third.
+GOOD_FIT, LEAST_FIT, LEAD = 0.45, 0.2, 1.4
 # Added to the energies, so that a few stray edges cannot fit perfectly.
 ENERGY_FLOOR = 6.0 * STRONG**2
 # How much a step near the expected one is favoured. Tandems and ribbed sides fit at several steps.
@@ -53,15 +54,19 @@ class MotionMeter:
         volume = correlate(now, before, BLOCK_PX, reach)
         fits, steps = _fits(self._pooling @ volume), np.arange(-reach, reach + 1)
         favour = 1 + FAVOUR * np.exp(-(((steps - expected_px) / (2 + 0.25 * abs(expected_px))) ** 2))
-        best = np.argmax((fits * favour)[:, 1:-1], axis=1) + 1
+        favoured = fits * favour
+        best = np.argmax(favoured[:, 1:-1], axis=1) + 1
+        rival = favoured.max(axis=1, where=np.abs(steps - steps[best, None]) > 3, initial=0)
         left, peak, right = (fits[self._blocks, best + side] for side in (-1, 0, 1))
         fraction = np.clip((right - left) / (2 * np.maximum(2 * peak - left - right, 1e-6)), -1, 1)
-        found = peak > least_fit
+        found = (peak > least_fit) & ((peak > GOOD_FIT) | (favoured[self._blocks, best] > LEAD * rival))
         own_product, own_energy = volume[0, self._blocks, best], volume[1, self._blocks, best]
-        own = found & (own_product > 0.5 * own_energy) & (own_energy > ENERGY_FLOOR / 3)
+        own = found & (own_product > 0.6 * peak * own_energy) & (own_energy > ENERGY_FLOOR / 3)
+        # A change of exposure, too, gives edges that fit at a step of nearly nothing.
+        own &= np.abs(steps[best] + fraction) > 0.5
 
         local = _fits(self._neighbours @ volume)
         in_step = local.max(axis=1, where=np.abs(steps - expected_px) < 0.6 + 0.15 * abs(expected_px), initial=0)
         best_local = local.max(axis=1)
-        keeping_pace = np.where(in_step > 0.7 * best_local, 1, -1) * (best_local > LEAST_FIT)
+        keeping_pace = np.where(in_step > 0.7 * best_local, 1, -1) * (best_local > GOOD_FIT)
         return Steps(np.where(found, steps[best] + fraction, np.nan), own, keeping_pace)

@@ -28,10 +28,13 @@ class Thumbnail:
         far_px, near_px = (row * shrink for row in ground_rows)
         bottom_px = min(picture.height_px, near_px + self.cell_px)
         top_px = max(0, min(far_px - HEIGHT_IN_WHEELS * geometry.max_wheel_px, bottom_px - 4 * self.cell_px))
+        if lane.scale:  # Heights are measured too.
+            top_px = 0
         self._rows = slice(int(top_px / shrink), int(bottom_px / shrink))
         self.height = max(1, round((bottom_px - top_px) / self.cell_px)) * CELL_PX
         self.cells = (self.height // CELL_PX, self.width // CELL_PX)
         cell_height_px = (self._rows.stop - self._rows.start) * shrink / self.cells[0]
+        self.row_px = cell_height_px / CELL_PX
         self.cell_columns_px = (np.arange(self.cells[1]) + 0.5) * self.cell_px
         self.cell_rows_px = self._rows.start * shrink + (np.arange(self.cells[0]) + 0.5) * cell_height_px
         # Each cell's row once the road's slope is taken out.

@@ -21,13 +21,13 @@ def command(out: Path) -> None:
     check_writable(out)
     click.echo("Drawing traffic and counting it. The first run also compiles the detector, in about 20 s.", err=True)
 
-    from calibration.geometry.survey import survey
     from calibration.simulation.clip import simulate
+    from lane_app.commands.lanes import surveyed
     from lane_app.link.receiver import PtyController
     from lane_app.link.records import describe, to_record
     from lane_app.link.sender import SerialSender
     from lane_app.progress import counted
-    from lane_app.replay import Outputs, frames_of, replay
+    from lane_app.replay import Outputs, replay
     from lane_app.results import Results
     from lane_app.settings import load_model
     from lane_app.video import Clip, VideoWriter
@@ -39,8 +39,7 @@ def command(out: Path) -> None:
             for frame in counted(traffic.frames(), "Drawing", "frame", traffic.frame_count):
                 writer.write(frame.luma, frame.capture_s)
         with Clip(path) as clip, SerialSender(controller.port) as sender:
-            lane = survey(frames_of(clip, "Finding the lane"), model).lane
-            replay(clip, lane, model, Outputs(Results(as_json=False), sender, out))
+            replay(clip, surveyed(clip, model), model, Outputs(Results(as_json=False), sender, out))
 
     click.echo("\nThe controller received:")
     for receipt in controller.received:

@@ -24,6 +24,16 @@ class Number(click.FloatRange):
 model_option = click.option(
     "--model", "model_path", type=PATH, metavar="FILE", help="A wheel model in place of the shipped one."
 )
+lane_option = click.option(
+    "--lane",
+    "lane_path",
+    type=PATH,
+    metavar="FILE",
+    help="The lane file. Without one, the geometry comes from the clip.",
+)
+scheme_option = click.option(
+    "--scheme", "scheme_name", metavar="NAME", help="The classes: axle-count, austroads, avtodor, italy, or a file."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 public_data_option = click.option(
     "--public-data", type=PATH, metavar="DIR", help="The public photos behind the shipped model; see docs/training.md."

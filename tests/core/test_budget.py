@@ -88,7 +88,7 @@ def test_shed_work_never_changes_a_count_without_a_flag(ticks):
         assert vehicle.axles == truth["axles"] or Flag.DEGRADED in vehicle.flags
     again = Pipeline(SIDE_LANE, load_model())
     assert [
-        event for frame, cut in zip(clip.frames(), cuts, strict=True) for event in again.step(frame, cut)
+        event for frame, cut in zip(clip.frames(), cuts, strict=True) for event in again.step(frame, shedding=cut)
     ] == vehicles
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from core.errors import InputError
-from core.lane_file import lane_from_bytes, lane_to_bytes, with_new_geometry
+from core.lane_file import lane_from_bytes, lane_to_bytes, with_sections
 
 FORMAT_1 = """\
 version = 1
@@ -78,8 +78,8 @@ def test_a_mistake_is_named_with_file_key_and_what_is_allowed(old, new, message)
 
 
 def test_new_geometry_keeps_the_technicians_settings_and_comments():
-    moved = LANE.model_copy(update={"geometry": LANE.geometry.model_copy(update={"min_wheel_px": 50.0}), "lane": None})
-    data = with_new_geometry(FORMAT_1.replace("min_wheel_px", "Min_Wheel_px").encode(), moved)
+    moved = LANE.model_copy(update={"geometry": LANE.geometry.model_copy(update={"min_wheel_px": 50.0})})
+    data = with_sections(FORMAT_1.replace("min_wheel_px", "Min_Wheel_px").encode(), geometry=moved.geometry)
     lane = lane_from_bytes(data, "x")
     assert (lane.geometry, lane.lane, lane.budget) == (moved.geometry, LANE.lane, LANE.budget)
     assert b"# by the booth" in data

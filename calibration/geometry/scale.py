@@ -1,0 +1,42 @@
+"""A lane's scale in metres, from one known length."""
+
+import math
+
+from core.counting.axles import Verdict
+from core.errors import InputError
+from core.lane import Lane, Scale
+
+Point = tuple[float, float]
+# A scale is refused if even the largest or the smallest wheel that the lane looks for would be outside this.
+WHEEL_RANGE_M = (0.35, 1.3)
+
+
+def _checked(lane: Lane, length_px: float, length_m: float, row_px: float, camera_height_m: float | None) -> Scale:
+    px_per_m, geometry = length_px / length_m, lane.geometry
+    least_m, most_m = (size_px / max(px_per_m, 1e-9) for size_px in (geometry.min_wheel_px, geometry.max_wheel_px))
+    if most_m < WHEEL_RANGE_M[0] or least_m > WHEEL_RANGE_M[1]:
+        raise InputError(
+            f"that would make this lane's wheels {least_m:.3g} to {most_m:.3g} m high; give the length in metres"
+        )
+    return Scale(px_per_m=round(px_per_m, 2), ground_row_px=round(row_px, 1), camera_height_m=camera_height_m)
+
+
+def scale_from_wheelbase(lane: Lane, verdict: Verdict, wheelbase_m: float, camera_height_m: float | None) -> Scale:
+    """The wheelbase is from the first axle to the second."""
+    return _checked(lane, verdict.spacings_px[0], wheelbase_m, verdict.ground_row_px, camera_height_m)
+
+
+def scale_from_points(
+    lane: Lane, points: tuple[Point, Point], distance_m: float, camera_height_m: float | None
+) -> Scale:
+    """The points lie on the road, along the lane."""
+    geometry, picture = lane.geometry, lane.picture
+    for x, y in points:
+        if not (0 <= x <= picture.width_px and 0 <= y <= picture.height_px):
+            raise InputError(
+                f"the point {x:g},{y:g} is outside the picture of {picture.width_px}×{picture.height_px} px"
+            )
+    rows, length_px = [geometry.ground_at_line_px(x, y) for x, y in points], math.dist(*points)
+    if abs(rows[0] - rows[1]) > 0.1 * length_px:
+        raise InputError("the two points must lie along the lane, at the same distance from its edge")
+    return _checked(lane, length_px, distance_m, sum(rows) / 2, camera_height_m)

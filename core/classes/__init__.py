@@ -1,0 +1,1 @@
+"""Measures in metres, and the tables that turn them into toll classes."""

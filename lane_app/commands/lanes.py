@@ -1,0 +1,47 @@
+"""Settles which lane and class scheme a command counts a clip with."""
+
+from pathlib import Path
+
+import structlog
+
+from core.classes.scheme import Scheme
+from core.classes.scheme_file import check_against_lane
+from core.detection.model import Model
+from core.errors import InputError
+from core.lane import Lane
+from lane_app.settings import load_lane, load_scheme
+from lane_app.video import Clip
+
+log = structlog.get_logger()
+
+
+def lane_for(clip: Clip, lane_path: Path) -> Lane:
+    lane = load_lane(lane_path)
+    if clip.size != (expected := (lane.picture.width_px, lane.picture.height_px)):
+        raise InputError(
+            f"{lane_path}: picture.width_px and height_px are {expected[0]}×{expected[1]}, but {clip.path} is "
+            f"{clip.size[0]}×{clip.size[1]}; run 'wheelset calibrate auto' for this camera"
+        )
+    return lane
+
+
+def settings_for(clip: Clip, lane_path: Path | None, scheme_name: str | None) -> tuple[Lane | None, Scheme]:
+    """A scheme named on the command line takes the place of the lane file's."""
+    lane = lane_for(clip, lane_path) if lane_path else None
+    folder = lane_path.parent if lane_path and not scheme_name else Path()
+    name = scheme_name or (lane.lane.scheme if lane else "axle-count")
+    scheme = load_scheme(name, folder)
+    check_against_lane(scheme, lane, name)
+    return lane, scheme
+
+
+def surveyed(clip: Clip, model: Model) -> Lane:
+    # Imported only now, so that bad input is refused before any kernel is compiled.
+    from calibration.geometry.survey import survey
+    from lane_app.replay import frames_of
+
+    found = survey(frames_of(clip, "Finding the lane"), model)
+    log.info("found the lane", runs=found.runs, **found.lane.geometry.model_dump())
+    if not found.runs:
+        log.warning("no wheels were seen to pass, so the lane's geometry is a guess", clip=str(clip.path))
+    return found.lane
