@@ -10,7 +10,8 @@ import numpy as np
 from calibration.datasets.photo import Photo, read_grey
 from calibration.evaluation.matching import Match, box_centres, centres_in, errors_at, hits_boxes, match
 from calibration.evaluation.photo_scanner import PhotoScanner
-from core.detection.evaluator import MARGIN, accepted, classify
+from calibration.training.windows import accepted, classify
+from core.detection.evaluator import MARGIN
 from core.detection.model import Model
 from core.detection.scanner import Scanner
 from core.detection.search import Search, whole_photo

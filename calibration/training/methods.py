@@ -15,6 +15,8 @@ from core.detection.model import Node, Route
 # A greedy step must guess what later nodes will add to N when it passes on a share p of all windows. The rarer a
 # false window, the dearer it is to refuse: in the cascades that we trained, about this many times the root of p.
 WORK_AHEAD = 5.0
+# The share of a place's errors that is thought to depend on how mixed its windows are.
+SPECIALISING = 0.05
 
 
 @dataclass(frozen=True)
@@ -85,23 +87,28 @@ class _Pricing:
             return ending, ending
         left = self.limits.path - work
         # Later nodes mend nearly all of an early node's errors, and few of a late one's.
-        errors_left = 0.01 + 0.5 * max(reach.work / self.limits.path, len(route) / self.limits.depth) ** 2
+        errors_left = 0.01 + 0.9 * max(reach.work / self.limits.path, len(route) / self.limits.depth) ** 2
 
-        def going_on(wheels: np.ndarray, background: np.ndarray) -> np.ndarray:
+        # The errors that the best threshold leaves on each side of every other. A later node inherits the score,
+        # so a cut by itself removes none of them; it only lets each side's nodes specialise a little.
+        best = int(np.argmin(ending))
+        above = np.maximum(np.asarray(reject)[best] - reject, 0) + np.minimum(accept, np.asarray(accept)[best])
+        below = (ending[best] - own) - above
+
+        def going_on(wheels: np.ndarray, background: np.ndarray, errors: np.ndarray) -> np.ndarray:
             missed, false = prices.of_rejecting(wheels), prices.of_accepting(background)
-            errors = missed * false / (missed + false + 1e-30)
+            errors = (1 - SPECIALISING) * errors + SPECIALISING * missed * false / (missed + false + 1e-30)
             ahead = np.minimum(WORK_AHEAD * np.sqrt(background), left * background) + WHEEL_WINDOWS * wheels * left / 2
             return prices.work * ahead + errors_left * errors
 
-        on_no = np.minimum(reject, going_on(*no)) if self.branches else reject
-        return ending, own + np.minimum(accept, going_on(*yes)) + on_no
+        on_no = np.minimum(reject, going_on(*no, below)) if self.branches else reject
+        return ending, own + np.minimum(accept, going_on(*yes, above)) + on_no
 
     def choose(self, route: Route, reach: Reach, booster: Booster) -> Choice:
         """Tries growing sizes, with every threshold, until three in a row have been dearer than the best."""
         room, best, dearer = self.limits.room(route, reach), None, 0
         # Every level spends one of the few steps that the depth allows, so it must be worth its mining.
-        # After a "no", the score so far may need only a second threshold.
-        least = min(room, reach.work // 3) if route and route[-1] else 1
+        least = min(room, reach.work // 3)
         for size in (size for size in _sizes(room, 1.3) if size >= least):
             curve = booster.grow_to(size)
             ending, expected = self._of_curve(route, reach, curve)

@@ -10,7 +10,8 @@ import numpy as np
 from calibration.training.background_source import VIEW_SEARCH, VIEW_SHAPE, BackgroundSource
 from calibration.training.boosting import Samples
 from calibration.training.wheel_source import WheelSource
-from core.detection.evaluator import SCORE, START, accepted, classify
+from calibration.training.windows import accepted, classify
+from core.detection.evaluator import SCORE, START
 from core.detection.model import Model
 from core.detection.scanner import Scanner
 

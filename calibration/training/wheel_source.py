@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from calibration.training.augment import degrade, log_uniform, random_warp
-from core.detection.features import CELL_PX, TONE_CURVE, Window
+from core.detection.features import CELL_PX, Window
+from core.detection.tone import toned
 
 # Wheels are kept at this size, in the middle of a square four times as wide.
 STORED_WHEEL_PX = 48
@@ -72,7 +73,7 @@ class WheelSource:
         warp = random_warp(rng, wheel_px / STORED_WHEEL_PX, np.array([_MIDDLE, _MIDDLE]), centre)
         patch = degrade(cv2.warpAffine(stored, warp, size.tolist(), borderMode=cv2.BORDER_REPLICATE), wheel_px, rng)
         _cut_by_edge(patch, wheel_px, rng)
-        return cv2.resize(cv2.LUT(patch, TONE_CURVE), patch_size.tolist())
+        return cv2.resize(toned(patch), patch_size.tolist())
 
     def windows(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """uint8 (count, values). The patches stand side by side, so that one call makes all their planes."""

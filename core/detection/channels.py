@@ -15,7 +15,7 @@ RELATIVE_BRIGHTNESS, GRADIENT, BRIGHTNESS, CONTRAST = 0, 1, 6, 7
 CONTRAST_FLOOR = 200
 GAIN = 50 * 65536
 
-i16, u16 = np.int16, np.uint16
+i16, u16, u64 = np.int16, np.uint16, np.uint64
 
 
 @njit(inline="always")
@@ -54,27 +54,27 @@ def _sum_cells(pairs: np.ndarray, rows: int, width: int, sums: np.ndarray) -> No
 
 
 @njit(inline="always")
-def _box5(plane: np.ndarray, at: int, width: int, line: np.ndarray, out: np.ndarray) -> None:
-    """Sums over 5×5 cells, for the `width` cells that start at `at`."""
+def _box5(plane: np.ndarray, at: int, width: int, cells: int, line: np.ndarray, out: np.ndarray) -> None:
+    """Sums over 5×5 cells, for the `cells` that start at `at`."""
     first = at - 2 - 2 * width
     a, b, c = plane[first:], plane[first + width :], plane[first + 2 * width :]
     d, e = plane[first + 3 * width :], plane[first + 4 * width :]
-    for x in range(width):
+    for x in range(cells):
         line[x] = a[x] + b[x] + c[x] + d[x] + e[x]
-    for x in range(width):
+    for x in range(cells):
         out[x] = line[x] + line[x + 1] + line[x + 2] + line[x + 3] + line[x + 4]
 
 
 @njit(inline="always")
-def _smooth_down(plane: np.ndarray, at: int, width: int, line: np.ndarray) -> None:
+def _smooth_down(plane: np.ndarray, at: int, width: int, cells: int, line: np.ndarray) -> None:
     above, middle, below = plane[at - 1 - width :], plane[at - 1 :], plane[at - 1 + width :]
-    for x in range(width):
+    for x in range(cells):
         line[x] = above[x] + 2 * middle[x] + below[x]
 
 
 @njit(inline="always")
-def _smooth_across(line: np.ndarray, x: int) -> np.uint16:
-    return u16(line[x] + 2 * line[x + 1] + line[x + 2])
+def _smooth_across(line: np.ndarray, x: np.uint64) -> np.uint16:
+    return u16(line[x] + 2 * line[x + u64(1)] + line[x + u64(2)])
 
 
 @njit("void(u1[:, ::1], u2[:, ::1], u1[:, :, ::1])", cache=True, nogil=True, error_model="numpy")
@@ -87,30 +87,36 @@ def fill_planes(picture: np.ndarray, scratch: np.ndarray, out: np.ndarray) -> No
     """
     rows, width = picture.shape[0] // 2, picture.shape[1] // 2
     _sum_cells(picture.reshape(-1).view(np.uint16), rows, width, scratch)
-    line, box, gain = scratch[6], scratch[7], scratch[8]
-    for row in range(rows - 2 * MARGIN_CELLS):
-        at = (row + MARGIN_CELLS) * width + MARGIN_CELLS
-        _box5(scratch[1], at, width, line, box)
-        contrast = out[row, CONTRAST]
-        for x in range(width):
+    # Sums run over all rows as one line, since the compiler leaves up to 127 values of each loop to scalar code.
+    rows, first = rows - 2 * MARGIN_CELLS, MARGIN_CELLS * (width + 1)
+    cells, line, box, gain = rows * width, scratch[6], scratch[7], scratch[8]
+    _box5(scratch[1], first, width, cells, line, box)
+    for row in range(rows):
+        at = u64(row * width)
+        for x in range(u64(width)):
             # Float division and square root are exact by IEEE 754, so these too agree between CPUs.
-            gain[x] = np.int32(np.float32(GAIN) / (np.float32(box[x]) + np.float32(CONTRAST_FLOOR)))
-            contrast[x] = min(np.int32(np.sqrt(np.float32(box[x]))), np.int32(127))
+            contrast = np.float32(box[at + x])
+            gain[at + x] = np.int32(np.float32(GAIN) / (contrast + np.float32(CONTRAST_FLOOR)))
+            out[row, CONTRAST, x] = min(np.int32(np.sqrt(contrast)), np.int32(127))
 
-        _box5(scratch[0], at, width, line, box)
-        _smooth_down(scratch[0], at, width, line)
-        relative, absolute = out[row, RELATIVE_BRIGHTNESS], out[row, BRIGHTNESS]
-        for x in range(width):
-            light = _smooth_across(line, x)
-            absolute[x] = light >> 7
+    _box5(scratch[0], first, width, cells, line, box)
+    _smooth_down(scratch[0], first, width, cells, line)
+    # One plane a loop: with two, the compiler takes their rows to overlap, and falls back on scalar code.
+    for row in range(rows):
+        at = u64(row * width)
+        for x in range(u64(width)):
+            out[row, BRIGHTNESS, x] = _smooth_across(line, at + x) >> 7
+        for x in range(u64(width)):
+            light = _smooth_across(line, at + x)
             # 41943 / 65536 = 16 / 25 brings the box of 25 cells to the smoothing's weight of 16.
-            excess = i16(i16(light) - i16(np.uint32(np.uint32(box[x]) * np.uint32(41943)) >> 16))
-            scaled = i16(np.int32(np.int32(excess) * np.int32(i16(gain[x]))) >> 16)
-            relative[x] = min(max(i16(scaled + 64), i16(0)), i16(127))
+            excess = i16(i16(light) - i16(np.uint32(np.uint32(box[at + x]) * np.uint32(41943)) >> 16))
+            scaled = i16(np.int32(np.int32(excess) * np.int32(i16(gain[at + x]))) >> 16)
+            out[row, RELATIVE_BRIGHTNESS, x] = min(max(i16(scaled + 64), i16(0)), i16(127))
 
-        for plane in range(GRADIENT, BRIGHTNESS):
-            _smooth_down(scratch[plane], at, width, line)
-            cells = out[row, plane]
-            for x in range(width):
-                product = np.uint32(np.uint32(_smooth_across(line, x)) * np.uint32(gain[x]))
-                cells[x] = min(u16(product >> 16), u16(127))
+    for plane in range(GRADIENT, BRIGHTNESS):
+        _smooth_down(scratch[plane], first, width, cells, line)
+        for row in range(rows):
+            at = u64(row * width)
+            for x in range(u64(width)):
+                product = np.uint32(np.uint32(_smooth_across(line, at + x)) * np.uint32(gain[at + x]))
+                out[row, plane, x] = min(u16(product >> 16), u16(127))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from core.detection.model import ACCEPT, REJECT, Model
+from core.detection.model import REJECT, Model
 
 # The columns of a table of windows. STATE is the next node, ACCEPT or REJECT.
 START, SCORE, STATE, MARGIN = range(4)
@@ -17,6 +17,7 @@ WINDOW_FIELDS = 4
 FIRST_SPLIT, FIRST_LEAF, SIZE, DEPTH, THRESHOLD, YES, NO, BONUS = range(8)
 # The root runs over this many windows at a time; rows of planes need that much slack.
 BLOCK = 64
+USUAL_DEPTH = 4
 
 u64 = np.uint64
 
@@ -30,16 +31,19 @@ class Tables(NamedTuple):
 
 
 def tables_for(model: Model, columns: int) -> Tables:
-    rows, first_split, first_leaf = [], 0, 0
+    rows, all_splits, all_leaves = [], [], []
+    first_split = first_leaf = 0
     for node in model.nodes:
         rows.append((first_split, first_leaf, node.size, node.depth, node.threshold, node.yes, node.no, node.bonus))
-        first_split += node.splits.size
-        first_leaf += node.leaves.size
-    splits = np.concatenate([node.splits.reshape(-1, 3) for node in model.nodes]).astype(np.int32)
+        # Trees are taken in pairs, so an odd one gets a partner that adds nothing.
+        all_splits.append(np.pad(node.splits.reshape(node.size, -1), ((0, node.size % 2), (0, 0))).ravel())
+        all_leaves.append(np.pad(node.leaves, ((0, node.size % 2), (0, 0))).ravel())
+        first_split += all_splits[-1].size
+        first_leaf += all_leaves[-1].size
+    splits = np.concatenate(all_splits).reshape(-1, 3).astype(np.int32)
     line, column = np.divmod(splits[:, :2], model.window.columns)
     splits[:, :2] = line * columns + column
-    leaves = np.concatenate([node.leaves.ravel() for node in model.nodes]).astype(np.int16)
-    return Tables(np.array(rows, np.int32), splits.ravel(), leaves)
+    return Tables(np.array(rows, np.int32), splits.ravel(), np.concatenate(all_leaves).astype(np.int16))
 
 
 @njit(inline="always")
@@ -107,70 +111,62 @@ def run_root(
 
 
 @njit(inline="always")
+def _descend(planes: np.ndarray, splits: np.ndarray, start: np.uint64, first: np.uint64, place: np.uint64) -> np.uint64:
+    a, b, limit = _split(splits, first + u64(3) * place, start)
+    return u64(2) * place + u64(1) + u64(_exceeds(planes, a, b, limit))
+
+
+@njit(inline="always")
 def _sum_trees(
-    planes: np.ndarray, start: np.uint64, node: np.ndarray, splits: np.ndarray, leaves: np.ndarray, depth: int
+    planes: np.ndarray,
+    start: np.uint64,
+    nodes: np.ndarray,
+    node: int,
+    splits: np.ndarray,
+    leaves: np.ndarray,
+    depth: int,
 ) -> int:
     total, forks = 0, u64((1 << depth) - 1)
-    first_split, first_leaf = u64(node[FIRST_SPLIT]), u64(node[FIRST_LEAF])
-    for _ in range(node[SIZE]):
-        place = u64(0)
+    split, leaf = u64(nodes[node, FIRST_SPLIT]), u64(nodes[node, FIRST_LEAF]) - forks
+    splits_step, leaves_step = u64(3) * forks, forks + u64(1)
+    # Each level waits for the one above, so two trees descend side by side.
+    for _ in range((nodes[node, SIZE] + 1) // 2):
+        one = other = u64(0)
         for _ in range(depth):
-            a, b, limit = _split(splits, first_split + u64(3) * place, start)
-            place = u64(2) * place + u64(1) + u64(_exceeds(planes, a, b, limit))
-        total += leaves[first_leaf + place - forks]
-        first_split += u64(3) * forks
-        first_leaf += forks + u64(1)
+            one = _descend(planes, splits, start, split, one)
+            other = _descend(planes, splits, start, split + splits_step, other)
+        total += leaves[leaf + one] + leaves[leaf + leaves_step + other]
+        split += u64(2) * splits_step
+        leaf += u64(2) * leaves_step
     return total
 
 
-@njit("UniTuple(i8, 2)(u1[::1], i4[:, ::1], i4[::1], i2[::1], i4[:, ::1], i8, i8, i8[:, ::1])", cache=True, nogil=True)
-def run_nodes(
+@njit(inline="always")
+def walk(
     planes: np.ndarray,
     nodes: np.ndarray,
     splits: np.ndarray,
     leaves: np.ndarray,
     windows: np.ndarray,
-    first: int,
+    index: int,
     max_work: int,
     tally: np.ndarray,
-) -> tuple[int, int]:
-    """Takes `windows[first:]` in order to ACCEPT or REJECT, in place, with at most `max_work` weak classifiers.
+) -> int:
+    """Takes one window on towards ACCEPT or REJECT, in place, with at most `max_work` weak classifiers.
 
-    Adds each node's "no" and "yes" answers to `tally` (nodes, 2). Returns the first unfinished window and the work.
+    Adds each node's "no" and "yes" answers to `tally` (nodes, 2). Returns the work.
     """
-    work = 0
-    for index in range(first, len(windows)):
-        start = u64(windows[index, START])
-        while windows[index, STATE] >= 0:
-            state = windows[index, STATE]
-            node = nodes[state]
-            if work + node[SIZE] > max_work:
-                return index, work
-            work += node[SIZE]
-            # A constant depth lets the compiler unroll the descent and overlap neighbouring trees.
-            if node[DEPTH] == 3:
-                total = _sum_trees(planes, start, node, splits, leaves, 3)
-            elif node[DEPTH] == 4:
-                total = _sum_trees(planes, start, node, splits, leaves, 4)
-            else:
-                total = _sum_trees(planes, start, node, splits, leaves, node[DEPTH])
-            _answer(windows, index, nodes, state, windows[index, SCORE] + total)
-            tally[state, 1 if windows[index, MARGIN] >= 0 else 0] += 1
-    return len(windows), work
-
-
-def classify(model: Model, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Runs the whole model on single windows, uint8 (count, values). Returns their table and the nodes' tally."""
-    windows = np.zeros((len(values), WINDOW_FIELDS), np.int32)
-    tally = np.zeros((len(model.nodes), 2), np.int64)
-    tables = tables_for(model, model.window.columns)
-    batch = 2**30 // model.window.values
-    for first in range(0, len(values), batch):
-        part = windows[first : first + batch]
-        part[:, START] = np.arange(len(part)) * model.window.values
-        run_nodes(np.ascontiguousarray(values[first : first + batch]).ravel(), *tables, part, 0, 2**62, tally)
-    return windows, tally
-
-
-def accepted(windows: np.ndarray) -> np.ndarray:
-    return windows[:, STATE] == ACCEPT
+    work, start = 0, u64(windows[index, START])
+    while windows[index, STATE] >= 0:
+        node = windows[index, STATE]
+        if work + nodes[node, SIZE] > max_work:
+            break
+        work += nodes[node, SIZE]
+        # A constant depth lets the compiler unroll the descent.
+        if nodes[node, DEPTH] == USUAL_DEPTH:
+            total = _sum_trees(planes, start, nodes, node, splits, leaves, USUAL_DEPTH)
+        else:
+            total = _sum_trees(planes, start, nodes, node, splits, leaves, nodes[node, DEPTH])
+        _answer(windows, index, nodes, node, windows[index, SCORE] + total)
+        tally[node, 1 if windows[index, MARGIN] >= 0 else 0] += 1
+    return work

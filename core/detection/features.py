@@ -11,11 +11,6 @@ import numpy as np
 FeatureKind = Literal["channels", "haar"]
 CELL_PX = 2
 
-# A square root evens out sensor noise and gives dark tyres most of the range. It starts a little above zero,
-# or the last few grey levels, which hold only compression blocks, would get the most.
-_ROOTS = np.sqrt(np.arange(256) + 4.0) - 2
-TONE_CURVE = np.rint(255 * _ROOTS / _ROOTS[-1]).astype(np.uint8)
-
 
 @dataclass(frozen=True)
 class Window:

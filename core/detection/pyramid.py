@@ -3,13 +3,14 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from core.detection.evaluator import BLOCK
-from core.detection.features import CELL_PX, TONE_CURVE, Window
+from core.detection.features import CELL_PX, Window
 from core.detection.resample import resample, taps
 from core.detection.search import Search
+from core.detection.shuffle import LANES
+from core.detection.tone import toned
 from core.errors import InputError
 from core.frame import halved
 
@@ -102,7 +103,7 @@ class Pyramid:
         largest = max(row_taps.shape[1] * column_taps.shape[1] for row_taps, column_taps in self._taps)
         self._picture = np.zeros(largest, np.uint8)
         self._scratch = self.window.scratch_for(largest)
-        self._line, self._pairs = np.zeros(width + 1, np.uint8), np.zeros(CELL_PX * self.columns, np.uint16)
+        self._line, self._pairs = np.zeros(width + LANES, np.uint8), np.zeros((2, CELL_PX * self.columns), np.uint16)
         self._fill_planes = self.window.fill_planes
 
     def load(self, grey: np.ndarray) -> None:
@@ -115,7 +116,7 @@ class Pyramid:
             if octave:
                 picture = halved(picture)
             if octave == self.levels[0].octave:
-                picture = cv2.LUT(picture, TONE_CURVE)
+                picture = toned(picture)
             self._octaves[octave] = picture
 
     def fill(self, index: int, columns: range | None = None) -> np.ndarray:

@@ -1,69 +1,21 @@
 """The sliding-window scan of one picture size, in slices that a budget can stop between."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
-from core.detection import evaluator
-from core.detection.evaluator import MARGIN, START, STATE, WINDOW_FIELDS
+from core.detection import evaluator, survivors
+from core.detection.evaluator import WINDOW_FIELDS
 from core.detection.merge import Wheel, merge_hits
-from core.detection.model import ACCEPT, SCORE_ONE, Model
+from core.detection.model import Model
 from core.detection.pyramid import Pyramid
 from core.detection.search import Search
+from core.detection.survivors import WEIGHT, X
 
 UNLIMITED = 2**62
-RANKS = 64
-# What a window adds to its wheel's score for just being accepted, in log odds.
-VOTE = 1.0
-# The columns of the table of levels.
-FIRST_ROW, X, Y, STEP, DIAMETER = range(5)
-
-
-@njit(inline="always")
-def _place(start: int, row_step: int, levels: np.ndarray) -> tuple[float, float, float]:
-    row, column = divmod(start, row_step)
-    index = len(levels) - 1
-    while levels[index, FIRST_ROW] > row:
-        index -= 1
-    level = levels[index]
-    return level[X] + column * level[STEP], level[Y] + (row - level[FIRST_ROW]) * level[STEP], level[DIAMETER]
-
-
-@njit("f8[:, ::1](i4[:, ::1], i8, f8[:, ::1])", cache=True, nogil=True)
-def _accepted_hits(windows: np.ndarray, row_step: int, levels: np.ndarray) -> np.ndarray:
-    hits, count = np.empty((len(windows), 4)), 0
-    for window in windows:
-        if window[STATE] == ACCEPT:
-            x, y, diameter = _place(window[START], row_step, levels)
-            hits[count] = (x, y, diameter, VOTE + max(window[MARGIN], 0) / SCORE_ONE)
-            count += 1
-    return hits[:count]
-
-
-@njit("void(i4[:, ::1], i8, f8[:, ::1], f8[:, ::1], i4[:, ::1])", cache=True, nogil=True)
-def _rank(windows: np.ndarray, row_step: int, levels: np.ndarray, expected: np.ndarray, out: np.ndarray) -> None:
-    """Copies `windows` to `out`: those at an expected wheel (x, y, diameter) first, then by root score.
-
-    A counting sort, since a comparison sort would cost most on just the frames that are dearest already.
-    """
-    ranks, ends = np.empty(len(windows), np.uint8), np.zeros(2 * RANKS + 1, np.int64)
-    for index, window in enumerate(windows):
-        rank = 2 * RANKS - 1 - min(max(window[MARGIN] * 6 // SCORE_ONE, 0), RANKS - 1)
-        if len(expected):
-            x, y, diameter = _place(window[START], row_step, levels)
-            for wheel in expected:
-                if max(abs(x - wheel[0]), abs(y - wheel[1]), abs(diameter - wheel[2])) < 0.25 * wheel[2]:
-                    rank -= RANKS
-                    break
-        ranks[index] = rank
-        ends[rank + 1] += 1
-    for rank in range(2 * RANKS):
-        ends[rank + 1] += ends[rank]
-    for index in range(len(ranks)):
-        for field in range(WINDOW_FIELDS):
-            out[ends[ranks[index]], field] = windows[index, field]
-        ends[ranks[index]] += 1
+# A wheel is certain from this many times the model's threshold.
+CERTAIN = 3.0
 
 
 class Scanner:
@@ -72,7 +24,9 @@ class Scanner:
     `find` does everything. In slices: `begin`, `run_root` for each level, `rank`, `run_nodes` until done, `wheels`.
     """
 
-    def __init__(self, model: Model, shape: tuple[int, ...], search: Search) -> None:
+    def __init__(self, model: Model, shape: tuple[int, ...], search: Search, spare: bool = True) -> None:
+        """Without `spare`, or with a model that has no threshold yet, every window gets the model's own answer."""
+        self._certain = CERTAIN * model.min_score if spare and model.min_score else math.inf
         self.model = model
         self.shape = shape
         self.pyramid = Pyramid(model.window, model.scales_per_octave, shape, search)
@@ -88,14 +42,17 @@ class Scanner:
         self._places = np.array(
             [(level.first_row, level.x_px, level.y_px, level.step_px, level.diameter_px) for level in self.levels]
         ).reshape(-1, 5)
+        self._spots = np.empty((self.window_count, 4))
+        self._found = np.empty((survivors.MAX_WHEELS if self._certain < math.inf else 0, survivors.WHEEL_FIELDS))
         self.survivors = self._buffers[0, :0]
-        self._next = 0
+        self._next = self._found_count = 0
 
     def begin(self, grey: np.ndarray) -> None:
         if grey.shape != self.shape or grey.dtype != np.uint8:
             raise ValueError(f"this scanner takes uint8 {self.shape}, not {grey.dtype} {grey.shape}")
         self.pyramid.load(grey)
-        self.survivors, self._next, self.work = self._buffers[0, :0], 0, 0
+        self.survivors = self._buffers[0, :0]
+        self._next = self._found_count = self.work = 0
 
     def run_root(self, index: int, span_px: tuple[float, float] | None = None) -> None:
         """Planes and root for one level; with `span_px`, only for wheel centres between those two columns."""
@@ -119,13 +76,15 @@ class Scanner:
     def rank(self, expected: Sequence[Wheel] = ()) -> None:
         """Puts the survivors in the order in which they deserve work."""
         ranked = self._buffers[1, : len(self.survivors)]
-        _rank(self.survivors, self.pyramid.row_step, self._places, np.array(expected, float).reshape(-1, 4), ranked)
+        wheels = np.array(expected, float).reshape(-1, 4)
+        survivors.rank(self.survivors, self.pyramid.row_step, self._places, wheels, ranked, self._spots)
         self.survivors = ranked
 
     def run_nodes(self, max_work: int = UNLIMITED) -> bool:
         """Works on the survivors until the picture has cost `max_work` weak classifiers. True once none is left."""
-        self._next, work = evaluator.run_nodes(
-            self._planes, *self._tables, self.survivors, self._next, max_work - self.work, self.tally
+        queue = (self.survivors, self._spots, self._next, max_work - self.work)
+        self._next, work, self._found_count = survivors.work_through(
+            self._planes, *self._tables, *queue, self._found, self._found_count, self._certain, self.tally
         )
         self.work += work
         return self._next == len(self.survivors)
@@ -135,8 +94,9 @@ class Scanner:
         return self._next / len(self.survivors) if len(self.survivors) else 1.0
 
     def hits(self) -> np.ndarray:
-        """The accepted windows, as rows of (x, y, diameter, weight), in the order of `survivors`."""
-        return _accepted_hits(self.survivors, self.pyramid.row_step, self._places)
+        """The windows that speak for a wheel, as rows of (x, y, diameter, weight), in the order of `survivors`."""
+        spots = self._spots[: self._next]
+        return spots[spots[:, WEIGHT] > 0]
 
     def wheels(self, min_score: float) -> list[Wheel]:
         return [Wheel(*row) for row in merge_hits(self.hits()).tolist() if row[3] >= min_score]
@@ -145,6 +105,7 @@ class Scanner:
         self.begin(grey)
         for index in range(len(self.levels)):
             self.run_root(index)
+        self.rank()
         self.run_nodes()
 
     def find(self, grey: np.ndarray, min_score: float | None = None) -> list[Wheel]:

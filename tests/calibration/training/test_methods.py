@@ -11,7 +11,8 @@ from calibration.training.draft import Draft
 from calibration.training.histogram import best_splits
 from calibration.training.methods import train_by_cost, train_classic
 from calibration.training.recipe import WINDOWS_A_FRAME, Limits, Prices, Targets
-from core.detection.evaluator import SCORE, accepted, classify
+from calibration.training.windows import accepted, classify
+from core.detection.evaluator import SCORE
 from core.detection.features import Window
 from core.detection.model import REJECT
 

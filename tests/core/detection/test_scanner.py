@@ -29,9 +29,9 @@ def texture(rng, shape):
 def test_resampling_matches_its_twin_and_opencv(seed):
     rng = np.random.default_rng(seed)
     source = cv2.GaussianBlur(texture(rng, (40, 70)), (0, 0), 2)
-    out = np.zeros(rng.integers(25, 60, 2), np.uint8)
+    out = np.zeros(rng.integers(36, 90, 2), np.uint8)
     row_taps, column_taps = (taps(0, old / new, new, old) for old, new in zip(source.shape, out.shape, strict=True))
-    resample(source, row_taps, column_taps, np.zeros(71, np.uint8), np.zeros(60, np.uint16), out)
+    resample(source, row_taps, column_taps, np.zeros(86, np.uint8), np.zeros((2, 106), np.uint16), out)
     assert np.array_equal(out, twin.resample(source, row_taps, column_taps))
     assert cv2.absdiff(out, cv2.resize(source, out.shape[::-1])).max() <= 2
 
