@@ -5,6 +5,7 @@ from tomlkit.items import Table
 
 from core.lane import Lane
 from core.settings_text import Section, read_settings
+from core.site import Site
 
 VERSION = 1
 
@@ -30,7 +31,10 @@ def lane_to_bytes(lane: Lane) -> bytes:
     heading = (
         f"# A Wheelset lane. Rows and columns are pixels from the picture's top left corner.\nversion = {VERSION}\n"
     )
-    return with_sections(heading.encode(), **{name: section for name, section in lane if section})
+    sections = sorted(
+        ((name, section) for name, section in lane if section), key=lambda each: each[0] in Site.model_fields
+    )
+    return with_sections(heading.encode(), **dict(sections))
 
 
 def with_sections(data: bytes, **sections: Section) -> bytes:

@@ -25,6 +25,11 @@ def load_lane(path: Path) -> Lane:
     return lane_from_bytes(read_bytes(path, settings_text.MAX_BYTES, "lane file"), str(path))
 
 
+def model_path_of(lane: Lane, lane_path: Path) -> Path | None:
+    """The lane's own model, or None for the shipped one: `load_model(chosen or model_path_of(lane, lane_path))`."""
+    return lane_path.parent / lane.detector.model if lane.detector.model else None
+
+
 def load_scheme(name: str, folder: Path) -> Scheme:
     """`name` is a shipped scheme, or a file named from `folder`."""
     shipped = {path.stem: path for path in sorted(SHIPPED_SCHEMES.glob("*.toml"))}

@@ -1,4 +1,4 @@
-"""Video files in and out, on PyAV."""
+"""Cameras, and video files in and out, on PyAV."""
 
 from lane_app.video.clip import Clip, Damage
 from lane_app.video.decoded import Decoded

@@ -73,8 +73,19 @@ class Decoded:
     _stored: VideoFrame
     _view: View
 
-    def frame(self) -> Frame:
-        """For upright 8-bit YUV, a read-only view of the decoder's plane, whose rows may be padded."""
+    @property
+    def size(self) -> tuple[int, int]:
+        return self._view.size
+
+    @property
+    def is_key(self) -> bool:
+        return self._stored.key_frame
+
+    def frame(self, smears: bool = False) -> Frame:
+        """For upright 8-bit YUV, a read-only view of the decoder's plane, whose rows may be padded.
+
+        With `smears`, a smeared frame is marked as damaged.
+        """
         stored = self._stored
         if stored.format.name not in _LUMA_FIRST:
             stored = stored.reformat(format="gray", dst_color_range=ColorRange.JPEG, threads=1)
@@ -84,7 +95,7 @@ class Decoded:
         else:
             luma = np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
         luma.flags.writeable = False  # The decoder predicts later frames from it.
-        return Frame(self._view.upright(luma), self.capture_s, _has_limited_range(stored))
+        return Frame(self._view.upright(luma), self.capture_s, _has_limited_range(stored), smears and self.smeared)
 
     def colour(self) -> np.ndarray:
         """uint8 (rows, columns, 3) in BGR order, the caller's to draw on."""

@@ -38,10 +38,14 @@ def open_video(path: Path) -> tuple[InputContainer, VideoStream]:
     if fault := _fault_of(streams, container, path):
         container.close()
         raise InputError(f"{path}: {fault}")
-    # More threads add a core's load, and stop the H.264 decoder from reporting what it had to conceal.
-    streams[0].codec_context.thread_count = 1
-    streams[0].codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+    limit_decoder(streams[0])
     return container, streams[0]
+
+
+def limit_decoder(stream: VideoStream) -> None:
+    # More threads add a core's load and a frame's delay each, and hide what the H.264 decoder had to conceal.
+    stream.codec_context.thread_count = 1
+    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
 
 
 def still_picture_error(path: Path) -> InputError:

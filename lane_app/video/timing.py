@@ -9,6 +9,8 @@ MIN_FPS = 0.5
 MAX_FPS = 500.0
 # Recorders that wait for motion leave real gaps of minutes. A longer one is a clock that was set.
 MAX_GAP_S = 3600.0
+# A live stamp that runs further ahead of its arrival has jumped. A frame later than the network explains follows a gap.
+MAX_LEAD_S, MAX_JITTER_S = 2.0, 0.25
 
 
 def frame_rate(stated_rates: Iterable[Fraction | None], stamps_s: Sequence[float]) -> float | None:
@@ -49,3 +51,31 @@ class CaptureClock:
         capture_s = stamp_s - self._origin_s
         # Some recorders write equal stamps one tick apart, to get them past the muxer.
         return capture_s if self._period_s / 20 < capture_s - self._last_s <= MAX_GAP_S else None
+
+
+class LiveClock:
+    """Rising capture times from 0 for a camera: by its stamps where they are sound, else by smoothed arrivals."""
+
+    def __init__(self, fps: float) -> None:
+        self._period_s = 1 / fps
+        self._capture_s = self._ahead_s = 0.0
+        self._last: tuple[float | None, float] | None = None
+
+    def advance(self, stamp_s: float | None, arrival_s: float) -> float:
+        last, self._last = self._last, (stamp_s, arrival_s)
+        if last is None:
+            return 0.0
+        waited_s = arrival_s - last[1]
+        step_s = stamp_s - last[0] if stamp_s is not None and last[0] is not None else 0.0
+        if self._period_s / 20 < step_s < waited_s + MAX_LEAD_S:
+            self._period_s += 0.05 * (min(step_s, 2 * self._period_s) - self._period_s)
+            self._ahead_s = 0.0
+        elif (late_s := waited_s - self._period_s - self._ahead_s) > max(MAX_JITTER_S, 2 * self._period_s):
+            step_s, self._ahead_s = self._period_s + late_s, 0.0
+            self._period_s *= 1.2  # In case the camera has slowed down for good.
+        else:
+            step_s = max(self._period_s + 0.1 * late_s, 0.6 * self._period_s)
+            self._ahead_s += step_s - waited_s
+            self._period_s = max(self._period_s + 0.01 * max(late_s, -4 * self._period_s), 1 / MAX_FPS)
+        self._capture_s += step_s
+        return self._capture_s

@@ -58,7 +58,7 @@ def test_files_as_people_save_them_read_the_same(text):
             "min_wheel",
             r"unknown key geometry.min_wheel \(did you mean min_wheel_px\?\); allowed: line_",
         ),
-        ("[budget]", "[budgets]", "unknown key budgets .*allowed: lane, picture"),
+        ("[budget]", "[budgets]", "unknown key budgets .*allowed: .*lane, picture"),
         ("right_to_left", "north", "lane.direction is 'north'; it should be 'left_to_right' or 'right_to_left'"),
         ("= 150", "= 20", "geometry.max_wheel_px is 20; allowed: 45 to 720"),
         ("= 45", "= 13", "geometry.min_wheel_px is 13; allowed: 24 to 360"),

@@ -1,0 +1,36 @@
+"""`wheelset calibrate rollback`: back to the last lane file and its model."""
+
+import difflib
+from pathlib import Path
+
+import click
+
+from lane_app.commands.options import PATH
+
+
+@click.command("rollback")
+@click.option("--lane", "lane_path", required=True, type=PATH, metavar="FILE", help="The lane file.")
+@click.option("--list", "only_list", is_flag=True, help="Show the versions that are kept, and change nothing.")
+def command(lane_path: Path, only_list: bool) -> None:
+    """Restore the lane file's last version, with its model.
+
+    Run it again to go further back. A running service takes the change up between vehicles.
+    """
+    from lane_app.history import History
+
+    history = History(lane_path)
+    before = current[0] if (current := history.current()) else None
+    if only_list:
+        revisions = history.revisions().values()
+        for revision in revisions:
+            click.echo(f"{revision.saved_utc}  {revision.note}{'  (in use)' if revision == before else ''}")
+        if not revisions:
+            click.echo(f"No version of {lane_path} is kept yet.")
+        return
+    restored = history.roll_back()
+    for line in difflib.ndiff(before.text.splitlines() if before else [], restored.text.splitlines()):
+        if before and line[0] in "+-":
+            click.echo(line)
+    if before and before.model_sha256 != restored.model_sha256:
+        click.echo("The model was restored too." if restored.model_sha256 else "The shipped model is in use again.")
+    click.echo(f"{lane_path} is back at its version of {restored.saved_utc} ({restored.note}).")
