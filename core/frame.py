@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 
@@ -21,15 +20,9 @@ class Frame:
     damaged: bool = False
 
 
-def halved(picture: np.ndarray) -> np.ndarray:
-    """Means of 2×2 pixels. An odd last row or column is dropped, which keeps OpenCV on its fast path."""
-    rows, columns = picture.shape[0] // 2, picture.shape[1] // 2
-    return cv2.resize(picture[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
-
-
 def working_picture(frame: Frame, shrink: int) -> np.ndarray:
     """The frame with each side divided by `shrink`, a power of two, and with black at 0 and white at 255."""
-    picture = frame.luma
-    for _ in range(shrink.bit_length() - 1):
-        picture = halved(picture)
-    return cv2.addWeighted(picture, 255 / 219, picture, 0, -16 * 255 / 219) if frame.limited_range else picture
+    # Imported only now, so that video can be opened, and refused, before any kernel is compiled.
+    from core.shrink import shrunk
+
+    return frame.luma if shrink == 1 and not frame.limited_range else shrunk(frame.luma, shrink, frame.limited_range)

@@ -1,25 +1,21 @@
-"""Finds moving wheels anywhere in the picture, and chains them into runs: the wheels of one vehicle, over time."""
+"""Chains moving wheels into runs: the wheels of one vehicle, over time."""
 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-import cv2
 import numpy as np
 
+from calibration.geometry.moving_wheels import MovingWheels
 from core.detection.merge import Wheel
 from core.detection.model import Model
-from core.detection.scanner import Scanner
-from core.detection.search import MIN_WHEEL_PX, Search
-from core.frame import Frame, working_picture
+from core.frame import Frame
 
-# A wheel under this share of the picture's width is too far away to be this lane's.
-SMALLEST_SHARE = 1 / 64
 # A run ends after this long without a wheel.
 PAUSE_S = 0.45
-# Scores in multiples of the model's threshold: the least that joins a run, and the most that one wheel adds to it.
-FAINTEST, SCORE_CAP = 0.6, 3.0
+# After each this many runs, the search narrows to what they make likely.
+NARROWING_RUNS = 4
 
 
 @dataclass(eq=False)
@@ -96,61 +92,24 @@ class Run:
         return max(abs(wheel.y - y) / slack_px, abs(math.log(wheel.diameter / diameter)) / 0.25)
 
 
-def _has_changed(difference: np.ndarray, wheel: Wheel) -> bool:
-    x, y, reach = wheel.x, wheel.y, 0.4 * wheel.diameter
-    inside = difference[max(int(y - reach), 0) : int(y + reach) + 1, max(int(x - reach), 0) : int(x + reach) + 1]
-    return cv2.countNonZero(inside) > 0.1 * inside.size
-
-
-def _moving_wheels(frames: Iterable[Frame], model: Model) -> Iterator[tuple[float, list[Wheel]]]:
-    """Wheels that differ from the picture at the last search. Frames that hardly differ from it are not searched."""
-    scanner, before = None, None
-    unit_score = max(model.min_score, 1.0)
-    for frame in frames:
-        if scanner is None:
-            height, width = frame.luma.shape
-            least_px = min(max(1.2 * MIN_WHEEL_PX, width * SMALLEST_SHARE), height / 2)
-            shrink = 1 << max(0, math.floor(math.log2(least_px * 1.4 / model.window.wheel_px)))
-            search = Search(least_px / shrink, 1.1 * height / shrink)
-            scanner = Scanner(model, (height // shrink, width // shrink), search)
-        if frame.luma.shape != (height, width):
-            return
-        working = working_picture(frame, shrink)
-        smooth = cv2.blur(working, (3, 3))
-        if before is None:
-            before = smooth
-            continue
-        # Scaled to the same mean, so that an exposure step is no change.
-        gain = np.median((smooth[::8, ::8] + 1.0) / (before[::8, ::8] + 1.0))
-        floor = 4 + cv2.mean(smooth)[0] / 25
-        change = cv2.absdiff(smooth, cv2.convertScaleAbs(before, alpha=float(gain)))
-        _, difference = cv2.threshold(change, floor, 1, cv2.THRESH_BINARY)
-        wheels = []
-        if cv2.countNonZero(difference) > search.min_wheel_px**2:
-            before = smooth
-            wheels = [
-                Wheel(
-                    wheel.x * shrink,
-                    wheel.y * shrink,
-                    wheel.diameter * shrink,
-                    min(wheel.score / unit_score, SCORE_CAP),
-                )
-                for wheel in scanner.find(working, FAINTEST * unit_score)
-                if _has_changed(difference, wheel)
-            ]
-        yield frame.capture_s, wheels
-
-
 def traffic_runs(frames: Iterable[Frame], model: Model) -> Iterator[Run]:
     """Yields each run when it has ended, so that the caller can stop reading once it has enough."""
+    finder = MovingWheels(model)
     open_runs: list[Run] = []
-    for capture_s, wheels in _moving_wheels(frames, model):
+    seen: list[Run] = []
+    for frame in frames:
+        capture_s = frame.capture_s
         ended = [run for run in open_runs if capture_s - run.times_s[1] > PAUSE_S or len(run.rows) > 400]
         open_runs = [run for run in open_runs if run not in ended]
-        yield from (run for run in ended if run.is_traffic)
-        for wheel in wheels:
-            run = min(open_runs, key=lambda run: run.misfit(wheel), default=None)
-            if run is None or run.misfit(wheel) >= 1:
-                open_runs.append(run := Run())
-            run.rows.append((capture_s, *wheel))
+        for run in (run for run in ended if run.is_traffic):
+            seen.append(run)
+            if len(seen) % NARROWING_RUNS == 0:
+                heavy = sorted(seen, key=lambda run: -run.weight)[: len(seen) * 3 // 4]
+                finder.narrow([run.diameter_px for run in heavy], [run.ground_row_px(0, 0) for run in heavy])
+            yield run
+        for wheel in finder.find(frame):
+            best = min(open_runs, key=lambda run: run.misfit(wheel), default=None)
+            if best is None or best.misfit(wheel) >= 1:
+                open_runs.append(best := Run())
+            best.rows.append((capture_s, *wheel))
     yield from (run for run in open_runs if run.is_traffic)

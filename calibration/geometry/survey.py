@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from core.events import Direction
 from core.frame import Frame
 from core.lane import ASSUMED_FOCAL_SHARE, MAX_SIDE_PX, MIN_SIDE_PX, Geometry, Identity, Lane, Picture
 
-ENOUGH_RUNS = 40
+ENOUGH_RUNS = 32
 # The largest wheel of the lane's traffic against the smallest: a truck's at its near edge, a scooter's at its far one.
 SIZE_SPREAD = 2.5
 # Wheels are between these sizes, and a lane's nearest and furthest wheels run this far apart.
@@ -109,7 +109,8 @@ def survey(frames: Iterable[Frame], model: Model, line_px: float | None = None) 
     height, width = first.luma.shape
     if min(width, height) < MIN_SIDE_PX or max(width, height) > MAX_SIDE_PX:
         raise InputError(f"the picture is {width}×{height} px; each side must be {MIN_SIDE_PX} to {MAX_SIDE_PX}")
-    runs = list(islice(traffic_runs(chain([first], frames), model), ENOUGH_RUNS))
+    same_size = takewhile(lambda frame: frame.luma.shape == (height, width), chain([first], frames))
+    runs = list(islice(traffic_runs(same_size, model), ENOUGH_RUNS))
     if runs:
         geometry, runs = _geometry(runs, width, height, line_px or width / 2)
     else:

@@ -1,5 +1,7 @@
 """Boosts one strong classifier, and shows on validation samples what each size and threshold would do."""
 
+import math
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 
@@ -46,6 +48,14 @@ class Curve:
     thresholds: np.ndarray
     detection_rates: np.ndarray
     pass_rates: np.ndarray
+
+
+def sizes_up_to(most: int, growth: float) -> Iterator[int]:
+    size = 1
+    while size < most:
+        yield size
+        size = math.ceil(size * growth)
+    yield most
 
 
 class _Set:

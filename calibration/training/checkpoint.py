@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from calibration.datasets.photo import Photo
-from calibration.training.methods import Choice
+from calibration.training.draft import Choice
 from calibration.training.recipe import Recipe
 from core.detection.model import Node, Route
 
@@ -38,9 +38,9 @@ class Checkpoint:
             except ValueError:
                 continue
             if isinstance(entry, dict) and entry.get("run") == run:
-                found = entry["choice"]
-                choice = found and Choice(_node(found["node"]), _node(found["closing"]), found["expected_cost"])
-                self.choices[tuple(entry["route"])] = choice
+                found = entry["choice"] or {}
+                fields: dict = {key: _node(it) if isinstance(it, dict) else it for key, it in found.items()}
+                self.choices[tuple(entry["route"])] = Choice(**fields) if fields else None
 
     def add(self, route: Route, choice: Choice | None) -> None:
         self.choices[route] = choice

@@ -21,6 +21,18 @@ class Reach:
     work: int = 0
 
 
+@dataclass(frozen=True)
+class Choice:
+    """A node for one place; `closing` is the same node with the threshold that suits it if nothing comes to follow."""
+
+    node: Node
+    closing: Node
+    expected_cost: float = 0.0
+    # Whether its "no" is meant to lead on, and a node behind its "yes" that accepts the plainest wheels at once.
+    second_opinion: bool = False
+    shortcut: Node | None = None
+
+
 @dataclass
 class Draft:
     window: Window

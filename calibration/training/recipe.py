@@ -12,8 +12,6 @@ from core.detection.model import Route
 Method = Literal["classic", "cost", "tree"]
 # The windows in a typical lane's scan, which turn a false-alarm rate into false detections a frame.
 WINDOWS_A_FRAME = 30_000
-# The share of those that lie on wheels when a truck is in view. Few as they are, they take the dearest paths.
-WHEEL_WINDOWS = 0.002
 # The root's sum must fit 16 bits.
 MAX_ROOT_SIZE = 64
 
@@ -22,9 +20,9 @@ MAX_ROOT_SIZE = 64
 class Limits:
     """The most nodes and weak classifiers on any path, and the most nodes in all."""
 
-    depth: int = 16
+    depth: int = 24
     path: int = 800
-    nodes: int = 24
+    nodes: int = 32
 
     def room(self, route: Route, reach: Reach) -> int:
         """The largest node that may stand at a place."""
@@ -54,6 +52,8 @@ class Prices:
     false: float = 0.01
     work: float = 0.03
     root_share: float = 0.025
+    # The share of all windows that lie on wheels and are not spared. Few as they are, they take the dearest paths.
+    wheel_windows: float = 0.002
 
     def of_rejecting(self, wheels: float | np.ndarray) -> float | np.ndarray:
         return self.miss * wheels
@@ -62,7 +62,12 @@ class Prices:
         return self.false * WINDOWS_A_FRAME * background
 
     def of_node(self, route: Route, reach: Reach, size: int) -> float:
-        return self.work * (reach.background + WHEEL_WINDOWS * reach.wheels) * size * (1 if route else self.root_share)
+        return (
+            self.work
+            * (reach.background + self.wheel_windows * reach.wheels)
+            * size
+            * (1 if route else self.root_share)
+        )
 
 
 @dataclass(frozen=True)

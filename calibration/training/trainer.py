@@ -17,8 +17,8 @@ from calibration.simulation.wheels import wheel_picture
 from calibration.training.background_source import Backdrop, BackgroundSource
 from calibration.training.boosting import Booster, Growth
 from calibration.training.checkpoint import Checkpoint, fingerprint
-from calibration.training.draft import Draft
-from calibration.training.methods import Choice, Chooser, train_by_cost, train_classic
+from calibration.training.draft import Choice, Draft
+from calibration.training.methods import Chooser, train_by_cost, train_classic
 from calibration.training.mining import Miner, Quota
 from calibration.training.recipe import Recipe
 from calibration.training.split import chances, split_photos, wheel_count

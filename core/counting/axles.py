@@ -39,7 +39,8 @@ class Crossing:
 
     @property
     def track(self) -> Track:
-        return max(self.tracks, key=lambda track: track.quality)
+        first, last = self.tracks[0], self.tracks[-1]
+        return last if last.quality > first.quality else first
 
 
 @dataclass(frozen=True)

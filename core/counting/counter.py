@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from core.classes.scheme import AXLE_COUNT, Scheme
 from core.counting.axles import SURE, TAKEN
 from core.counting.odometer import Odometer
@@ -10,6 +12,7 @@ from core.counting.records import Recorder
 from core.counting.sighting import Outlook, Sighting
 from core.counting.span import Span
 from core.counting.tracks import DEAD_BAND, EDGE, PLACES, Track, Tracker
+from core.detection.merge import Wheel
 from core.events import Event, Flag
 from core.lane import Lane
 
@@ -43,7 +46,7 @@ class Counter:
     def step(self, sighting: Sighting) -> list[Event]:
         if math.isnan(self._first_s):
             self._first_s, self._last_s = sighting.capture_s, sighting.capture_s - 1e-3
-        self._repeats = 0 if sighting.changed.any() else self._repeats + 1
+        self._repeats = 0 if np.count_nonzero(sighting.changed) else self._repeats + 1
         if 0 < self._repeats <= MAX_REPEATS and sighting.held.any() and self._moves_visibly():
             return []
         elapsed_s, self._last_s = sighting.capture_s - self._last_s, sighting.capture_s
@@ -146,6 +149,7 @@ class Counter:
             entry_px = (track.born.x if moved_px > 0 else self._width_px - track.born.x) - EDGE * track.diameter_px
             entry_px = min(entry_px, speed_px_s * (track.born_s - self._first_s))
             track.looks_missed = max(0, entry_px // max(speed_px_s * elapsed_s, self._width_px / PLACES))
+            track.forget_summaries()
         if past_px * track.side > -DEAD_BAND * track.diameter_px:
             return
         track.side = -track.side
@@ -209,7 +213,7 @@ class Counter:
     def _outlook(self) -> Outlook:
         in_view = any(track.hits > 2 and track.side and track.quality >= SURE for track in self.tracker.tracks)
         crossed = [each.track for each in self.passage.crossings if each.track.hits > 3] if self.passage else []
-        body_row_px = max((track.y_px + 0.1 * track.diameter_px for track in crossed), default=None)
-        return Outlook(
-            self.odometer.speed_px_s, self.passage is not None, in_view or bool(crossed), in_view, body_row_px
-        )
+        shapes = [track.shape_px for track in crossed[-8:] if track.quality >= SURE]
+        diameter_px, _, row_px = max(shapes, key=lambda shape: shape[1], default=(0, 0, 0))
+        wheel = Wheel(self._geometry.line_column_px, row_px, diameter_px, 0) if shapes else None
+        return Outlook(self.odometer.speed_px_s, self.passage is not None, in_view or bool(crossed), in_view, wheel)

@@ -51,8 +51,8 @@ class Odometer:
             return sum(step * weight for step, weight in votes if step is not None) / weight
         reach_px = min(2 * wheel_px, sighting.width_px / 5)
         near = (line_px - reach_px, line_px + reach_px)
-        held = sighting.between(sighting.held, *near).any()
-        if held and not sighting.between(sighting.changed, *near).any():
+        held = sighting.any_between(sighting.held, *near)
+        if held and not sighting.any_between(sighting.changed, *near):
             return 0.0
         measured = float(sighting.at(sighting.steps_px, line_px))
         # With nothing known to stand there, a sudden halt is the background behind a vehicle that has gone.

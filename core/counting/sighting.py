@@ -41,8 +41,11 @@ class Sighting:
         """A view of the parts between two columns, or of the nearest part."""
         return values[self._index(values, first_px) : self._index(values, last_px) + 1]
 
+    def any_between(self, values: np.ndarray, first_px: float, last_px: float) -> bool:
+        return bool(np.count_nonzero(self.between(values, first_px, last_px)))
+
     def at(self, values: np.ndarray, x_px: float) -> float:
-        return values[self._index(values, x_px)]
+        return values.item(self._index(values, x_px))
 
     def _index(self, values: np.ndarray, x_px: float) -> int:
         return min(max(int(x_px / self.width_px * len(values)), 0), len(values) - 1)
@@ -55,8 +58,8 @@ class Outlook:
     # Whether a wheel has crossed the line in this passage or is on its way, and whether one is still in the picture.
     has_wheels: bool = False
     wheels_in_view: bool = False
-    # Above this row a change is the vehicle in the passage; below it, it may be its shadow.
-    body_row_px: float | None = None
+    # The lowest good wheel that has crossed in this passage. It tells the rows of the body from those of its shadow.
+    wheel: Wheel | None = None
 
     @property
     def idle(self) -> bool:

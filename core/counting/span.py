@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numba import njit
 
 from core.counting.sighting import Sighting
 from core.counting.tracks import Track
@@ -15,10 +16,47 @@ PERSON_WIDTH = 2.2
 FAR_TRAFFIC_S = 2.0
 
 
-def _bridged(columns: np.ndarray) -> np.ndarray:
+@njit(inline="always")
+def _bridged(columns: np.ndarray, at: int) -> bool:
     """A gap is at least two cells wide."""
-    columns[1:-1] |= columns[:-2] & columns[2:]
-    return columns
+    return columns[at] or (0 < at < len(columns) - 1 and columns[at - 1] and columns[at + 1])
+
+
+@njit("i8(f4[::1], b1[::1], i8[::1], b1)", cache=True, nogil=True)
+def _foreign_columns(cover: np.ndarray, grounded: np.ndarray, pace: np.ndarray, in_passage: bool) -> int:
+    """How many columns show something that moves, but neither on this lane's road nor with its vehicle."""
+    count = 0
+    for at in range(len(cover)):
+        own = pace[at * len(pace) // len(cover)]
+        count += cover[at] > 1 and not _bridged(grounded, at) and (own < 0 if in_passage else own != 0)
+    return count
+
+
+@njit("Tuple((i8, i8, b1))(f4[::1], b1[::1], i8[::1], b1, b1, b1[::1], i8)", cache=True, nogil=True)
+def _stretch(
+    cover: np.ndarray,
+    grounded: np.ndarray,
+    pace: np.ndarray,
+    in_passage: bool,
+    far_traffic: bool,
+    wheels: np.ndarray,
+    line: int,
+) -> tuple[int, int, bool]:
+    """The first covered column around the line, the first free one after it, and whether any between is grounded.
+
+    While another lane's traffic fills the gaps, a column counts only with this lane's marks on it: a shadow on its
+    road, or its vehicle's speed.
+    """
+    covered = wheels.copy()
+    for at in range(len(cover)):
+        marked = _bridged(grounded, at) or (in_passage and pace[at * len(pace) // len(cover)] > 0)
+        covered[at] |= cover[at] > 1 and (marked or not far_traffic)
+    first = last = line
+    while last < len(covered) and _bridged(covered, last):
+        last += 1
+    while last > line and first > 0 and _bridged(covered, first - 1):
+        first -= 1
+    return first, last, bool(grounded[first:last].any())
 
 
 class Span:
@@ -47,33 +85,18 @@ class Span:
             and track.last_seen_s == sighting.capture_s
             and geometry.ground_at_line_px(track.x_px, track.y_px) + track.diameter_px / 2 > geometry.far_ground_row_px
         ]
-        covered, grounded = self._own_lane(sighting, in_passage), sighting.grounded.copy()
+        columns = (sighting.cover, sighting.grounded, sighting.keeping_pace, in_passage)
+        if _foreign_columns(*columns) * cell_px > 2 * geometry.min_wheel_px:
+            self._far_traffic_s = sighting.capture_s
+        on_wheels, line = np.zeros(len(sighting.cover), bool), int(geometry.line_column_px / cell_px)
         for track in wheels:
-            for columns in (covered, grounded):
-                sighting.between(columns, track.x_px - 0.4 * track.diameter_px, track.x_px + 0.4 * track.diameter_px)[
-                    :
-                ] = True
-        line = int(geometry.line_column_px / cell_px)
-        if not _bridged(covered)[line]:
+            reach_px = 0.4 * track.diameter_px
+            sighting.between(on_wheels, track.x_px - reach_px, track.x_px + reach_px).fill(True)
+        first, last, grounded = _stretch(*columns, self.sees_far_traffic(sighting.capture_s), on_wheels, line)
+        if first == last:
             self.left_px = self.right_px = geometry.line_column_px
             return False
-        free = np.flatnonzero(~covered)
-        first, last = free[free < line].max(initial=-1) + 1, free[free > line].min(initial=len(covered))
         self.left_px = first * cell_px if first else -math.inf
-        self.right_px = last * cell_px if last < len(covered) else math.inf
+        self.right_px = last * cell_px if last < len(on_wheels) else math.inf
         wide = self.right_px - self.left_px > PERSON_WIDTH * geometry.min_wheel_px
-        return any(map(self.holds, wheels)) or (wide and (in_passage or bool(grounded[first:last].any())))
-
-    def _own_lane(self, sighting: Sighting, in_passage: bool) -> np.ndarray:
-        """The covered columns. While another lane's traffic fills the gaps, only those with this lane's marks on them:
-        a shadow on its road, or its vehicle's speed.
-        """
-        covered = sighting.cover > 1
-        grounded = _bridged(sighting.grounded.copy())
-        pace = np.repeat(sighting.keeping_pace, len(covered) // len(sighting.keeping_pace))
-        foreign = covered & ~grounded & (pace < 0 if in_passage else pace != 0)
-        if np.count_nonzero(foreign) * sighting.width_px / len(covered) > 2 * self._geometry.min_wheel_px:
-            self._far_traffic_s = sighting.capture_s
-        if not self.sees_far_traffic(sighting.capture_s):
-            return covered
-        return covered & (grounded | (in_passage & (pace > 0)))
+        return any(map(self.holds, wheels)) or (wide and (in_passage or grounded))

@@ -1,10 +1,10 @@
 """Follows each wheel across the picture, by the step that was measured where it is."""
 
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-
-import numpy as np
+from functools import cached_property
 
 from core.counting.sighting import Sighting
 from core.detection.merge import Wheel
@@ -48,25 +48,35 @@ class Track:
     side: int = 0
     # Looks that went by, on its way in from the edge, before the wheel was first found.
     looks_missed: float = 0.0
-    # For each place: looks, then sums of score and of score times diameter, ground row and centre row.
-    tally: np.ndarray = field(default_factory=lambda: np.zeros((PLACES, 5)))
+    # By place: looks, then sums of score and of score times diameter, ground row and centre row.
+    tally: dict[int, list[float]] = field(default_factory=dict)
 
-    @property
+    def add(self, place: int, score: float, shape_px: tuple[float, float, float] = (0, 0, 0)) -> None:
+        """Notes a look at one place, with a score of 0 if the wheel was not found."""
+        sums = self.tally.setdefault(place, [0.0] * 5)
+        sums[:] = map(operator.add, sums, (1, score, *(score * value for value in shape_px)))
+        self.forget_summaries()
+
+    def forget_summaries(self) -> None:
+        for name in ("quality", "shape_px"):
+            vars(self).pop(name, None)
+
+    @cached_property
     def quality(self) -> float:
         """The mean score over the better half of the places passed: wheels can be hidden or slanted for a while."""
-        looked = self.tally[self.tally[:, 0] > 0]
-        scores = np.sort(looked[:, 1] / looked[:, 0])[::-1]
+        scores = sorted([sums[1] / sums[0] for sums in self.tally.values()], reverse=True)
         count = max(2, math.ceil((len(scores) + self.looks_missed) / 2))
-        return float(scores[:count].sum() / count)
+        return sum(scores[:count]) / count
 
-    @property
+    @cached_property
     def shape_px(self) -> tuple[float, float, float]:
         """Diameter, ground row and centre row, the rows as at the counting line. Places near the middle count most."""
-        places = np.arange(PLACES)
-        weights = (PLACES / 2 + 1 - np.abs(places - (PLACES - 1) / 2)) ** 2 / np.maximum(self.tally[:, 0], 1)
-        sums = weights @ self.tally
-        diameter, ground, centre = (sums[2:] / sums[1]).tolist()
-        return diameter, ground, centre
+        total = diameter = ground = centre = 0.0
+        for place, (looks, score, diameters, grounds, centres) in self.tally.items():
+            weight = (PLACES / 2 + 1 - abs(place - (PLACES - 1) / 2)) ** 2 / looks
+            total, diameter = total + weight * score, diameter + weight * diameters
+            ground, centre = ground + weight * grounds, centre + weight * centres
+        return diameter / total, ground / total, centre / total
 
 
 class Tracker:
@@ -136,7 +146,7 @@ class Tracker:
 
     def _has_changed(self, track: Track, sighting: Sighting) -> bool:
         reach_px = track.diameter_px / 2
-        return bool(sighting.between(sighting.changed, track.x_px - reach_px, track.x_px + reach_px).any())
+        return sighting.any_between(sighting.changed, track.x_px - reach_px, track.x_px + reach_px)
 
     def _alike(self, track: Track, wheel: Wheel, slack: float = 1) -> bool:
         rise_px = wheel.y - track.y_px - self._geometry.ground_slope * (wheel.x - track.x_px)
@@ -166,16 +176,16 @@ class Tracker:
         return found, list(left.values())
 
     def _note(self, track: Track, wheel: Wheel | None, sighting: Sighting) -> None:
-        place = track.tally[min(max(int(track.x_px / self._width_px * PLACES), 0), PLACES - 1)]
+        place = min(max(int(track.x_px / self._width_px * PLACES), 0), PLACES - 1)
         if wheel:
             share = 0.5 if track.hits else 1
             track.y_px += share * (wheel.y - track.y_px)
             track.diameter_px += share * (wheel.diameter - track.diameter_px)
             track.hits, track.last_seen_s, track.lost_s = track.hits + 1, sighting.capture_s, None
             score, centre = min(wheel.score, SCORE_CAP), self._geometry.ground_at_line_px(wheel.x, wheel.y)
-            place += (1, score, score * wheel.diameter, score * (centre + wheel.diameter / 2), score * centre)
+            track.add(place, score, (wheel.diameter, centre + wheel.diameter / 2, centre))
         elif sighting.examined and min(track.x_px, self._width_px - track.x_px) >= EDGE * track.diameter_px:
-            place[0] += 1
+            track.add(place, 0)
             track.lost_s = track.lost_s or sighting.capture_s
 
     def _alive(self, track: Track, sighting: Sighting) -> bool:

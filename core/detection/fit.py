@@ -14,37 +14,47 @@ RING = (0.2, 0.54)
 # A fit that moves the centre further than this, in diameters, has caught on something else.
 MAX_SHIFT = 0.12
 
+u64 = np.uint64
+
 
 @njit("UniTuple(f8, 2)(Array(u1, 2, 'A', readonly=True), f8, f8, f8)", cache=True, nogil=True, error_model="numpy")
 def _centre_of_circles(grey: np.ndarray, x: float, y: float, diameter: float) -> tuple[float, float]:
     """The point nearest to the normals of all edges that run around it. NaN if too few do."""
-    step = max(1, round(diameter / GRID))
-    reach = round((RING[1] + 0.05) * diameter)
-    points, count = np.empty(((2 * reach // step + 2) ** 2, 5), np.float32), 0
-    for row in range(max(int(y) - reach, step), min(int(y) + reach, grey.shape[0] - step), step):
-        for column in range(max(int(x) - reach, step), min(int(x) + reach, grey.shape[1] - step), step):
-            across = down = np.int32(0)
-            for offset in range(-1, 2):
-                weight, at = 10 if offset == 0 else 3, offset * step
-                across += weight * (np.int32(grey[row + at, column + step]) - np.int32(grey[row + at, column - step]))
-                down += weight * (np.int32(grey[row + step, column + at]) - np.int32(grey[row - step, column + at]))
-            size = math.sqrt(across * across + down * down)
-            if size > 48:
+    step, reach = max(1, round(diameter / GRID)), (RING[1] + 0.05) * diameter
+    points, count = np.empty(((2 * int(reach) // step + 3) ** 2, 5), np.float32), 0
+    for row in range(max(int(y - reach) + 1, step), min(int(y + reach), grey.shape[0] - step), step):
+        dy = row + 0.5 - y
+        half = math.sqrt(max(reach * reach - dy * dy, 0))
+        first = max(int(x - half), step)
+        # Every second point, as on a chessboard.
+        first += step * ((first // step + row // step) % 2)
+        for column in range(first, min(int(x + half) + 1, grey.shape[1] - step), 2 * step):
+            above, middle, below = u64(row - step), u64(row), u64(row + step)
+            left, centre, right = u64(column - step), u64(column), u64(column + step)
+            falling = np.int32(grey[below, right]) - np.int32(grey[above, left])
+            rising = np.int32(grey[above, right]) - np.int32(grey[below, left])
+            across = 10 * (np.int32(grey[middle, right]) - np.int32(grey[middle, left])) + 3 * (falling + rising)
+            down = 10 * (np.int32(grey[below, centre]) - np.int32(grey[above, centre])) + 3 * (falling - rising)
+            energy, miss = across * across + down * down, (column + 0.5 - x) * down - dy * across
+            if energy > 48**2 and miss * miss < energy * (1.5 * MAX_SHIFT * diameter) ** 2:
+                size = np.sqrt(np.float32(energy))
                 # The root keeps a bright rim from drowning a dark tyre's outline.
-                points[count] = (column + 0.5, row + 0.5, across / size, down / size, math.sqrt(size))
+                points[count, 0], points[count, 1], points[count, 4] = column + 0.5, row + 0.5, np.sqrt(size)
+                points[count, 2], points[count, 3] = across / size, down / size
                 count += 1
     for tolerance in (0.12, 0.08, 0.06, 0.05, 0.05):
         xx = xy = yy = pull_x = pull_y = 0.0
+        strictness = 1 / (tolerance * diameter) ** 2
         for index in range(count):
             dx, dy, nx, ny = points[index, 0] - x, points[index, 1] - y, points[index, 2], points[index, 3]
             miss = dx * ny - dy * nx
-            trust = 1 - (miss / (tolerance * diameter)) ** 2
+            trust = 1 - miss * miss * strictness
             if trust > 0 and (RING[0] * diameter) ** 2 < dx * dx + dy * dy < (RING[1] * diameter) ** 2:
                 weight = points[index, 4] * trust * trust
                 xx, xy, yy = xx + weight * ny * ny, xy - weight * nx * ny, yy + weight * nx * nx
                 pull_x, pull_y = pull_x + weight * miss * ny, pull_y - weight * miss * nx
         determinant = xx * yy - xy * xy
-        if determinant < 1e4:
+        if determinant < 2500:
             return math.nan, math.nan
         # Over-relaxed, because the weights hold on to the old centre.
         x += 1.5 * (yy * pull_x - xy * pull_y) / determinant

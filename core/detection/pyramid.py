@@ -12,7 +12,7 @@ from core.detection.search import Search
 from core.detection.shuffle import LANES
 from core.detection.tone import toned
 from core.errors import InputError
-from core.frame import halved
+from core.shrink import shrunk
 
 MAX_PLANE_BYTES = 2**30
 
@@ -114,7 +114,7 @@ class Pyramid:
         picture = grey[self._strip]
         for octave in range(self.levels[-1].octave + 1):
             if octave:
-                picture = halved(picture)
+                picture = shrunk(picture, 2)
             if octave == self.levels[0].octave:
                 picture = toned(picture)
             self._octaves[octave] = picture

@@ -5,8 +5,9 @@ it has been seen for longer, so that a vehicle taken in by mistake is forgotten 
 """
 
 import numpy as np
+from numba import njit
 
-from core.scene.edges import CELL_PX, blend, unlikeness
+from core.scene.edges import CELL_PX, blend, copy_cells, unlikeness
 
 # How much two gradients may differ, as a share of their summed size. Unrelated pictures differ by about 0.7.
 HIDDEN_TOLERANCE, CHANGE_TOLERANCE = 0.33, 0.2
@@ -20,65 +21,113 @@ SENIORITY = 4.0
 TRUSTED_S = 0.25
 # However long a memory was seen, a provisional one replaces it after this.
 REPLACED_S = 60.0
+# A gap in the frames shows nothing, so it counts as no longer than this.
+LONGEST_STEP_S = 0.25
+
+# The memories. LAST is each cell as it was when it last changed; against that, a creeping vehicle changes too.
+FIRST, SECOND, LAST = range(3)
+# What is kept of each cell. UNREST is what leaves, water and noise add to its EXCESS with nothing in front of it.
+SEEN_S, SECOND_SEEN_S, STILL_S, UNREST, EXCESS, HIDDEN = range(6)
 
 
-class _Memory:
-    def __init__(self, edges: np.ndarray) -> None:
-        self.edges, self._mean = edges.copy(), edges.astype(np.float32)
+@njit("void(i2[:, :, ::1], i2[:, :, :, ::1], f4[:, :, ::1], b1[:, ::1])", cache=True, nogil=True, error_model="numpy")
+def _compare(edges: np.ndarray, memories: np.ndarray, cells: np.ndarray, changed: np.ndarray) -> None:
+    first = unlikeness(edges, memories[FIRST], HIDDEN_TOLERANCE)
+    second = unlikeness(edges, memories[SECOND], HIDDEN_TOLERANCE)
+    last = unlikeness(edges, memories[LAST], CHANGE_TOLERANCE)
+    for row in range(changed.shape[0]):
+        for column in range(changed.shape[1]):
+            cell, excess = cells[:, row, column], first[row, column]
+            cell[EXCESS] = excess
+            if cell[SECOND_SEEN_S] > 0:
+                excess = min(excess, second[row, column])
+            cell[HIDDEN] = excess / (HIDDEN_EXCESS + 2 * cell[UNREST])
+            changed[row, column] = last[row, column] > CHANGE_EXCESS + 2 * cell[UNREST]
+    copy_cells(edges, changed, memories[LAST])
 
-    def take(self, edges: np.ndarray, shares: np.ndarray) -> None:
-        if shares.any():
-            blend(edges, shares.astype(np.float32, copy=False), self._mean, self.edges)
+
+@njit(
+    "void(i2[:, :, ::1], i2[:, :, :, ::1], f4[:, :, ::1], f4[:, :, ::1], b1[:, ::1], f8, b1[::1], "
+    "f8[::1], f8, b1[::1])",
+    cache=True,
+    nogil=True,
+    error_model="numpy",
+)
+def _learn(
+    edges: np.ndarray,
+    memories: np.ndarray,
+    mean: np.ndarray,
+    cells: np.ndarray,
+    changed: np.ndarray,
+    step_s: float,
+    free: np.ndarray,
+    least_s: np.ndarray,
+    most_s: float,
+    idle: np.ndarray,
+) -> None:
+    shares, taken = np.zeros(changed.shape, np.float32), np.zeros(changed.shape, np.bool_)
+    for column in range(changed.shape[1]):
+        column_still_s = np.inf
+        for row in range(changed.shape[0]):
+            cell = cells[:, row, column]
+            cell[STILL_S] = 0 if cell[HIDDEN] < 1 or changed[row, column] else cell[STILL_S] + step_s
+            if cell[HIDDEN] >= 1:
+                column_still_s = min(column_still_s, cell[STILL_S])
+        for row in range(changed.shape[0]):
+            cell = cells[:, row, column]
+            if cell[EXCESS] < HIDDEN_EXCESS + 2 * cell[UNREST]:
+                cell[SECOND_SEEN_S] = 0
+                # A cell that matches under a vehicle proves nothing: shadows and blank sides match each other.
+                if free[column]:
+                    cell[SEEN_S] += step_s
+                    shares[row, column] = step_s / (step_s + min(cell[SEEN_S], FOLLOW_S))
+            elif cell[HIDDEN] < 1:
+                cell[SECOND_SEEN_S] += step_s
+                if cell[SECOND_SEEN_S] > min(SENIORITY * cell[SEEN_S], REPLACED_S):
+                    shares[row, column], cell[SEEN_S] = 1, min(cell[SEEN_S], cell[SECOND_SEEN_S])
+            elif cell[STILL_S] > least_s[column] and (
+                cell[STILL_S] > SENIORITY * cell[SEEN_S] or column_still_s > most_s
+            ):
+                taken[row, column], cell[SECOND_SEEN_S] = True, step_s
+            if idle[column]:
+                # Steps up and down that settle at the upper quartile, slowly enough that a passer-by leaves no mark.
+                cell[UNREST] = max(cell[UNREST] + (3 * step_s if cell[EXCESS] > cell[UNREST] else -step_s), 0)
+    copy_cells(edges, taken, memories[SECOND])
+    blend(edges, shares, mean, memories[FIRST])
 
 
 class Background:
+    """`hidden` passes 1 where a cell does not show the background. `seen_s` is how long it has shown it."""
+
     def __init__(self, edges: np.ndarray) -> None:
-        cells = (edges.shape[1] // CELL_PX, edges.shape[2] // CELL_PX)
-        # `_last` is each cell as it was when it last changed. Against that, a creeping vehicle changes too in the end.
-        self._first, self._second, self._last = _Memory(edges), _Memory(edges), _Memory(edges)
-        self.edges = self._first.edges
-        self.seen_s, self._second_seen_s, self._still_s = np.zeros((3, *cells), np.float32)
-        # `_unrest` is what leaves, water and sensor noise add to a cell's excess with nothing in front of it.
-        self._unrest, self._excess, self.hidden = np.zeros((3, *cells), np.float32)
-        self.changed, self._first_shown = np.zeros((2, *cells), bool)
+        self._memories, self._mean = np.array([edges] * 3), edges.astype(np.float32)
+        self._cells = np.zeros((HIDDEN + 1, edges.shape[1] // CELL_PX, edges.shape[2] // CELL_PX), np.float32)
+        self.edges, self.seen_s, self.hidden = self._memories[FIRST], self._cells[SEEN_S], self._cells[HIDDEN]
+        self.changed = np.zeros(self.hidden.shape, bool)
+
+    @property
+    def is_glimpse(self) -> bool:
+        """Whether most of the memory may well be a vehicle."""
+        return 2 * np.count_nonzero(self.seen_s < TRUSTED_S) > self.seen_s.size
 
     def compare(self, edges: np.ndarray) -> None:
-        """Sets `changed`, and `hidden`, which passes 1 where a cell does not show the background."""
-        allowance = HIDDEN_EXCESS + 2 * self._unrest
-        self._excess = unlikeness(edges, self.edges, HIDDEN_TOLERANCE)
-        self.hidden = self._excess / allowance
-        self._first_shown = self.hidden < 1
-        if self._second_seen_s.any():
-            second = unlikeness(edges, self._second.edges, HIDDEN_TOLERANCE) / allowance
-            np.minimum(self.hidden, second, out=self.hidden, where=self._second_seen_s > 0)
-        self.changed = unlikeness(edges, self._last.edges, CHANGE_TOLERANCE) > CHANGE_EXCESS + 2 * self._unrest
-        self._last.take(edges, self.changed)
+        """Sets `hidden` and `changed`."""
+        _compare(edges, self._memories, self._cells, self.changed)
 
-    def learn(self, edges: np.ndarray, elapsed_s: float, free: np.ndarray, least_s: np.ndarray, most_s: float) -> None:
-        """Follows the light in the `free` columns, and takes in cells that have stood still for long enough:
-        at least `least_s` for their column, and at most `most_s` if the whole column stood still.
+    def learn(
+        self,
+        edges: np.ndarray,
+        elapsed_s: float,
+        free: np.ndarray,
+        least_s: np.ndarray,
+        most_s: float,
+        idle: np.ndarray,
+    ) -> None:
+        """Follows the light in the `free` columns and the unrest in the `idle` ones. Takes in cells that have stood
+        still for long enough: at least `least_s` for their column, and at most `most_s` if the whole column did.
         """
-        shown, step_s = self.hidden < 1, np.float32(elapsed_s)
-        # A cell that matches under a vehicle proves nothing: shadows and blank sides match each other.
-        confirmed = self._first_shown & free
-        self.seen_s += confirmed * step_s
-        shares = confirmed * (step_s / (step_s + np.minimum(self.seen_s, FOLLOW_S)))
-        self._still_s = (self._still_s + step_s) * ~(shown | self.changed)
-        self._second_seen_s = (self._second_seen_s + shown * step_s) * ~self._first_shown
-        if not self._first_shown.all():
-            column_still_s = np.where(shown, np.inf, self._still_s).min(axis=0)
-            outstayed = (self._still_s > SENIORITY * self.seen_s) | (column_still_s > most_s)
-            taken = outstayed & (self._still_s > least_s)
-            self._second.take(edges, taken)
-            self._second_seen_s[taken] = step_s
-            replaced = shown & (self._second_seen_s > np.minimum(SENIORITY * self.seen_s, REPLACED_S))
-            shares[replaced], self.seen_s[replaced] = 1, np.minimum(self.seen_s, self._second_seen_s)[replaced]
-        self._first.take(edges, shares)
-
-    def learn_unrest(self, elapsed_s: float, columns: np.ndarray) -> None:
-        """Steps up and down that settle at the upper quartile, slowly enough that a passer-by leaves no mark."""
-        steps = np.where(self._excess > self._unrest, np.float32(3 * elapsed_s), np.float32(-elapsed_s))
-        self._unrest = np.maximum(self._unrest + steps * columns, 0)
+        state = (self._memories, self._mean, self._cells, self.changed)
+        _learn(edges, *state, min(elapsed_s, LONGEST_STEP_S), free, least_s, most_s, idle)
 
     def forget(self, columns: slice) -> None:
         self.seen_s[:, columns] = 0

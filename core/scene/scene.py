@@ -1,17 +1,19 @@
 """Reads cover and motion from each frame."""
 
-import cv2
 import numpy as np
+from numba import njit
 
 from core.counting.sighting import Outlook, Sighting
 from core.detection.merge import Wheel
 from core.lane import Lane
 from core.scene.background import TRUSTED_S, Background
-from core.scene.edges import ACROSS, CELL_PX, moving_edges
-from core.scene.motion import MotionMeter, Steps
+from core.scene.correlation import moving_edges
+from core.scene.cover import columns_of
+from core.scene.edges import ACROSS, edges_of
+from core.scene.motion import MotionMeter
 from core.scene.roof import roof_rows
 from core.scene.steadier import Steadier
-from core.scene.thumbnail import HEIGHT_IN_WHEELS, Thumbnail, edges_of
+from core.scene.thumbnail import HEIGHT_IN_WHEELS, Thumbnail
 
 REFRESH_POINTS_S = 0.5
 # How long a vehicle may stand, and how long a change without any wheel, before either becomes background;
@@ -21,21 +23,31 @@ STANDING_S, UNEXPLAINED_S, GLIMPSED_S = 3600.0, 10.0, 0.8
 BLANK_LENGTH = 12.0
 
 
+@njit("b1[::1](b1[::1], f8[::1], b1[::1], b1[::1], b1[::1])", cache=True, nogil=True)
+def _held_now(
+    held: np.ndarray, steps_px: np.ndarray, own: np.ndarray, changed: np.ndarray, free: np.ndarray
+) -> np.ndarray:
+    """The columns in which something moved and has not been seen to move on. A block of steps is two columns."""
+    out = np.empty_like(held)
+    for block in range(len(own)):
+        left, right = 2 * block, 2 * block + 1
+        moved_on = (changed[left] or changed[right]) and abs(steps_px[block]) > 0.5
+        out[left] = out[right] = ((held[left] and not moved_on) or own[block]) and not (free[left] and free[right])
+    return out
+
+
 class Scene:
     def __init__(self, lane: Lane) -> None:
         self._geometry = geometry = lane.geometry
         self.thumbnail = thumbnail = Thumbnail(lane)
         self._meter = MotionMeter(thumbnail.width, geometry.max_wheel_px / thumbnail.px)
         self._steadier = Steadier()
-        self._ground = thumbnail.level_rows_px > geometry.far_ground_row_px - thumbnail.cell_px / 2
-        self._ground[-1] = True
-        self._low = thumbnail.level_rows_px > geometry.far_ground_row_px - HEIGHT_IN_WHEELS * geometry.max_wheel_px
         self._finds_roofs = lane.scale is not None
         self.background: Background | None = None
         self._before = np.zeros((3, thumbnail.height, thumbnail.width), np.int16)
         self._last_s = self._points_s = 0.0
         self._width_px = lane.picture.width_px
-        self._held = self._meter.unknown.own
+        self._held = self._nowhere = np.zeros(thumbnail.cells[1], bool)
         # False if the last frame shows the empty lane, or nothing that the one before did not.
         self.worth_searching = True
         self._first = True
@@ -50,36 +62,52 @@ class Scene:
         if (steadied := self._steadied(small, edges, background, capture_s)) is not None:
             edges = edges_of(steadied)
         background.compare(edges)
-        hidden = background.hidden > 1
+        cover, columns, any_hidden = columns_of(
+            edges,
+            background.edges,
+            background.hidden,
+            background.changed,
+            self.thumbnail.level_rows_px,
+            self._limits_px(outlook),
+        )
+        grounded, changed, free = columns
 
-        steps = self._meter.unknown
-        if background.changed.any():
+        steps, any_changed = self._meter.unknown, bool(np.count_nonzero(changed))
+        if any_changed:
             trusted = background.seen_s > min(TRUSTED_S, 1.5 * elapsed_s)
-            now, before = (
-                moving_edges(own[ACROSS], other[ACROSS], background.edges[ACROSS], background.changed, trusted)
-                for own, other in ((edges, self._before), (self._before, edges))
+            now = moving_edges(
+                edges[ACROSS], self._before[ACROSS], background.edges[ACROSS], background.changed, trusted
+            )
+            before = moving_edges(
+                self._before[ACROSS], edges[ACROSS], background.edges[ACROSS], background.changed, trusted
             )
             steps = self._meter.measure(now, before, elapsed_s, outlook.speed_px_s * elapsed_s / self.thumbnail.px)
-            if not outlook.has_wheels and hidden.any():
-                self._forget_ghost(edges, background, hidden)
+            if not outlook.has_wheels and any_hidden:
+                self._forget_ghost(edges, background)
 
-        body_row_px = max(
-            outlook.body_row_px or 0, self._geometry.far_ground_row_px - 0.2 * self._geometry.min_wheel_px
-        )
-        above = self._low & (self.thumbnail.level_rows_px < max(body_row_px, self.thumbnail.level_rows_px[0].max() + 1))
-        cover = (background.hidden * above).max(axis=0)
-        free = cv2.dilate((cover > 1).view(np.uint8), np.ones((5, 1), np.uint8)).ravel() == 0
-        grounded, changed = (hidden & self._ground).max(axis=0), background.changed.max(axis=0)
-        self._update_held(steps, changed, free)
-        background.learn(edges, elapsed_s, free, *self._wait_s(background, outlook, elapsed_s))
-        if outlook.idle:
-            background.learn_unrest(elapsed_s, ~np.repeat(self._held, 2))
-        self.worth_searching = bool(changed.any() and hidden.any())
+        self._held = _held_now(self._held, steps.px, steps.own, changed, free)
+        idle = ~self._held if outlook.idle else self._nowhere
+        background.learn(edges, elapsed_s, free, *self._wait_s(background, outlook, elapsed_s), idle)
+        self.worth_searching = any_changed and any_hidden
         self._before, self._last_s = edges, capture_s
         steps_px = steps.px * self.thumbnail.px
         roof = self._roof(edges, background, outlook.speed_px_s * elapsed_s) if self._finds_roofs else []
         return Sighting(
             capture_s, self._width_px, cover, grounded, changed, steps_px, self._held, steps.keeping_pace, roof=roof
+        )
+
+    def _limits_px(self, outlook: Outlook) -> tuple[float, float, float, float]:
+        far_px, geometry = self._geometry.far_ground_row_px, self._geometry
+        bottom_px = shadows_px = far_px - 0.2 * geometry.min_wheel_px
+        if outlook.wheel:
+            bottom_px = max(bottom_px, outlook.wheel.y + 0.1 * outlook.wheel.diameter)
+            # Every body is higher than its wheels. Only drawbars and low decks share their rows with shadows.
+            shadows_px = outlook.wheel.y - 0.55 * outlook.wheel.diameter
+        return (
+            far_px - HEIGHT_IN_WHEELS * geometry.max_wheel_px,
+            shadows_px,
+            bottom_px,
+            far_px - self.thumbnail.cell_px / 2,
         )
 
     def _roof(self, edges: np.ndarray, background: Background, step_px: float) -> list[tuple[float, float]]:
@@ -97,17 +125,13 @@ class Scene:
             if row >= 0
         ]
 
-    def _update_held(self, steps: Steps, changed: np.ndarray, free: np.ndarray) -> None:
-        moved_on = changed.reshape(len(self._held), -1).any(axis=1) & (np.abs(steps.px) > 0.5)
-        self._held = (self._held & ~moved_on | steps.own) & ~free.reshape(len(self._held), -1).all(axis=1)
-
     def _wait_s(self, background: Background, outlook: Outlook, elapsed_s: float) -> tuple[np.ndarray, float]:
         """The least time, for each column, and the most for which a still picture may yet be a vehicle."""
         longest_s = STANDING_S if outlook.has_wheels else UNEXPLAINED_S
         speed = abs(outlook.speed_px_s) / self._geometry.max_wheel_px
-        standing = np.repeat(self._held, 2) | (outlook.in_passage and speed < 0.3)
+        standing = self._held | (outlook.in_passage and speed < 0.3)
         # Against a memory that was only ever a glimpse, the empty lane itself looks like a standing vehicle.
-        glimpsed = np.median(background.seen_s) < TRUSTED_S and not outlook.wheels_in_view
+        glimpsed = not outlook.wheels_in_view and background.is_glimpse
         most_s = min(longest_s, BLANK_LENGTH / max(speed, 1e-6)) if outlook.in_passage else longest_s
         return np.where(standing, GLIMPSED_S if glimpsed else longest_s, 1.5 * elapsed_s), most_s
 
@@ -115,29 +139,30 @@ class Scene:
         self, small: np.ndarray, edges: np.ndarray, background: Background, capture_s: float
     ) -> np.ndarray | None:
         if capture_s - self._points_s > REFRESH_POINTS_S or not self._steadier.ready:
-            trusted = np.kron(
-                background.seen_s >= min(TRUSTED_S, 0.5 * background.seen_s.max()), np.ones((CELL_PX, CELL_PX), bool)
-            )
+            trusted = background.seen_s >= min(TRUSTED_S, 0.5 * background.seen_s.max())
             self._steadier.choose_points(background.edges, trusted)
             self._points_s = capture_s
         return self._steadier.steadied(small, edges, background.edges)
 
-    def _forget_ghost(self, edges: np.ndarray, background: Background, hidden: np.ndarray) -> None:
+    def _forget_ghost(self, edges: np.ndarray, background: Background) -> None:
         """A vehicle that stood there from the start was learnt as background. It shows as background that moves."""
+        hidden = background.hidden > 1
         now = moving_edges(edges[ACROSS], background.edges[ACROSS], background.edges[ACROSS], hidden, hidden)
         learnt = moving_edges(background.edges[ACROSS], edges[ACROSS], edges[ACROSS], hidden, hidden)
         moved = self._meter.measure(now, learnt, 0.1, 0, least_fit=0.6)
-        if moved.own.sum() >= 3:
+        if np.count_nonzero(moved.own) >= 3:
             columns = np.flatnonzero(hidden.any(axis=0))
             background.forget(slice(columns[0], columns[-1] + 1))
 
     def is_background(self, wheel: Wheel) -> bool:
         """Whether a wheel, such as a parked car's, is part of the empty lane's picture."""
         assert self.background
-        rows = np.abs(self.thumbnail.cell_rows_px - wheel.y) < max(0.4 * wheel.diameter, self.thumbnail.cell_px)
-        columns = np.abs(self.thumbnail.cell_columns_px - wheel.x) < max(0.4 * wheel.diameter, self.thumbnail.cell_px)
-        hidden = self.background.hidden[rows][:, columns]
-        return not self._first and np.count_nonzero(hidden > 1) < 0.25 * hidden.size
+        background, cells = self.background, self.thumbnail.cells_around(wheel.x, wheel.y, 0.4 * wheel.diameter)
+        hidden = background.hidden[cells]
+        if self._first or np.count_nonzero(hidden > 1) >= 0.25 * hidden.size:
+            return False
+        # One wheel of a vehicle that was in view from the start may arrive just where another was learnt.
+        return np.count_nonzero(background.changed[cells] & (background.seen_s[cells] < TRUSTED_S)) < 0.5 * hidden.size
 
     @property
     def sway_px(self) -> tuple[float, float]:

@@ -1,11 +1,13 @@
 """Cuts the lane's rows from the working picture, at a size where the smallest wheel is a few cells wide."""
 
+import math
+
 import cv2
 import numpy as np
 
-from core.frame import halved
 from core.lane import Lane
-from core.scene.edges import CELL_PX, LIGHT, LOG_CURVE
+from core.scene.edges import CELL_PX, LOG_CURVE
+from core.shrink import shrunk
 
 MIN_WHEEL_PX = 10
 WIDTH_RANGE_PX = (96, 400)
@@ -34,25 +36,24 @@ class Thumbnail:
         self.height = max(1, round((bottom_px - top_px) / self.cell_px)) * CELL_PX
         self.cells = (self.height // CELL_PX, self.width // CELL_PX)
         cell_height_px = (self._rows.stop - self._rows.start) * shrink / self.cells[0]
-        self.row_px = cell_height_px / CELL_PX
+        self.row_px, self._top_px = cell_height_px / CELL_PX, self._rows.start * shrink
         self.cell_columns_px = (np.arange(self.cells[1]) + 0.5) * self.cell_px
         self.cell_rows_px = self._rows.start * shrink + (np.arange(self.cells[0]) + 0.5) * cell_height_px
         # Each cell's row once the road's slope is taken out.
         self.level_rows_px = self.cell_rows_px[:, None] + geometry.ground_at_line_px(self.cell_columns_px, 0)  # type: ignore[arg-type]
 
+    def cells_around(self, x_px: float, y_px: float, reach_px: float) -> tuple[slice, slice]:
+        """The cells whose middles lie within `reach_px`, or within a cell, of a point."""
+        reach = max(reach_px / self.cell_px, 1)
+        row, column = (y_px - self._top_px) / (CELL_PX * self.row_px) - 0.5, x_px / self.cell_px - 0.5
+        rows, columns = (slice(max(math.ceil(at - reach), 0), max(math.ceil(at + reach), 0)) for at in (row, column))
+        return rows, columns
+
     def of(self, working: np.ndarray) -> np.ndarray:
         """uint8 logarithms of brightness."""
         picture = working[self._rows]
         while picture.shape[1] >= 2 * self.width and len(picture) > 1:
-            picture = halved(picture)
+            picture = shrunk(picture, 2)
         # The blur evens out what bilinear shrinking leaves of fine texture, which would flicker as it moves.
         small = cv2.resize(cv2.GaussianBlur(picture, (3, 3), 0), (self.width, self.height))
         return cv2.LUT(small, LOG_CURVE)
-
-
-def edges_of(thumbnail: np.ndarray) -> np.ndarray:
-    edges = np.empty((3, *thumbnail.shape), np.int16)
-    cv2.spatialGradient(thumbnail, edges[0], edges[1])
-    # An edge is lost if any pixel under the gradient's stencil is clipped.
-    edges[LIGHT] = cv2.dilate(thumbnail, np.ones((3, 3), np.uint8))
-    return edges

@@ -20,6 +20,7 @@ WHEEL_M = 1.0
 WHEEL_RANGE_M = (0.75, 1.08)
 TYRE_SHARE_OF_BOX = 0.9
 MOST_PX_PER_M = 100.0
+MOST_SPACING = 9.5
 # The part of a photo that is searched: ahead of the first axle, behind the last, and above and below the road.
 AHEAD_M, BEHIND_M, ABOVE_M, BELOW_M = 1.7, 4.2, 4.6, 0.2
 
@@ -34,7 +35,7 @@ def photo_vehicles(rng: np.random.Generator, photos: Sequence[Photo], count: int
         (photo, tuple(other for other in run if other is not photo)[:MOST_COMPARED])
         for run in runs.values()
         for photo in run
-        if len(run) >= SMALLEST_RUN and len(photo.wheels) >= 2
+        if len(run) >= SMALLEST_RUN and _is_one_vehicle(photo.wheels)
     ]
     if not usable:
         raise InputError(
@@ -44,6 +45,11 @@ def photo_vehicles(rng: np.random.Generator, photos: Sequence[Photo], count: int
     order = np.resize(rng.permutation(len(usable)), count).tolist()
     models = {index: _cut_out(*usable[index]) for index in sorted(set(order))}  # Run by run, for the sake of _read
     return [models[index] for index in order]
+
+
+def _is_one_vehicle(boxes: np.ndarray) -> bool:
+    """A few photos have boxes on two trucks, which show as a spacing that no trailer has."""
+    return len(boxes) >= 2 and np.diff(np.sort(boxes[:, 0])).max() < MOST_SPACING * np.median(boxes[:, 3])
 
 
 @lru_cache(maxsize=2 * MOST_COMPARED)

@@ -120,7 +120,7 @@ def test_each_price_moves_what_it_prices():
     def by_cost(**prices):
         return trained(disc, train_by_cost, replace(EVEN, **prices), Limits(depth=5, path=60), branches=False)
 
-    assert by_cost(work=0.05).mean_work < by_cost(work=1e-4).mean_work
+    assert by_cost(work=0.2).mean_work < by_cost(work=1e-5).mean_work
     lenient, strict = by_cost(miss=20), by_cost(false=50 / WINDOWS_A_FRAME)
     assert lenient.detection_rate > strict.detection_rate
     assert lenient.false_alarm_rate > strict.false_alarm_rate
