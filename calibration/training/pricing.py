@@ -33,6 +33,7 @@ class Pricing:
     def _work_ahead(self, wheels: np.ndarray, background: np.ndarray, work: int) -> np.ndarray:
         room = self.limits.path - work
         ahead = np.minimum(WORK_AHEAD * np.sqrt(background), room * background)
+        ahead = ahead + 2 * self.prices.node_overhead * background
         return self.prices.work * (ahead + self.prices.wheel_windows * wheels * room / 2)
 
     def _errors_ahead(self, wheels: np.ndarray, background: np.ndarray, route: Route, reach: Reach) -> np.ndarray:
@@ -74,8 +75,9 @@ class Pricing:
     def choose(self, route: Route, reach: Reach, booster: Booster) -> Choice:
         """Tries growing sizes, with every threshold, until three in a row have been dearer than the best."""
         room, best, dearer = self.limits.room(route, reach), None, 0
+        least = self.prices.node_overhead if route else 1
         # Every level spends one of the few steps that the depth allows, so it must be worth its mining.
-        for size in (size for size in sizes_up_to(room, 1.3) if size >= min(room, reach.work // 3)):
+        for size in (size for size in sizes_up_to(room, 1.3) if size >= min(room, max(reach.work // 3, least))):
             choice = self._best_for(route, reach, booster, booster.grow_to(size))
             if best is None or choice.expected_cost < best.expected_cost:
                 best, dearer = choice, 0

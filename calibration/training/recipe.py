@@ -1,6 +1,6 @@
 """Everything that a training run depends on, besides its photos."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -54,6 +54,12 @@ class Prices:
     root_share: float = 0.025
     # The share of all windows that lie on wheels and are not spared. Few as they are, they take the dearest paths.
     wheel_windows: float = 0.002
+    # Entering a later node takes as long as this many of its weak classifiers.
+    node_overhead: int = 12
+
+    def by_count(self) -> "Prices":
+        """Prices for N itself: every weak classifier alike, and no window spared."""
+        return replace(self, root_share=1, wheel_windows=0.01, node_overhead=0)
 
     def of_rejecting(self, wheels: float | np.ndarray) -> float | np.ndarray:
         return self.miss * wheels
@@ -62,12 +68,8 @@ class Prices:
         return self.false * WINDOWS_A_FRAME * background
 
     def of_node(self, route: Route, reach: Reach, size: int) -> float:
-        return (
-            self.work
-            * (reach.background + self.wheel_windows * reach.wheels)
-            * size
-            * (1 if route else self.root_share)
-        )
+        weak_classifiers = size + self.node_overhead if route else size * self.root_share
+        return self.work * (reach.background + self.wheel_windows * reach.wheels) * weak_classifiers
 
 
 @dataclass(frozen=True)

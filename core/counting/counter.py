@@ -22,6 +22,8 @@ SETTLING_S = 0.35
 MAX_REPEATS = 4
 # Above this speed, in wheels a second, vehicles keep FOLLOWING_S apart; a briefer gap is a drawbar.
 QUEUE_SPEED, FOLLOWING_S = 9.0, 0.2
+# The same two while the next lane's traffic is in view, against which a drawbar does not show.
+IN_FAR_TRAFFIC = (4.5, 0.3)
 # A wheel that is in view for fewer frames than this may be missed.
 LEAST_LOOKS = 2.7
 # Across a longer loss of frames, two vehicles could be taken for one.
@@ -52,12 +54,16 @@ class Counter:
         elapsed_s, self._last_s = sighting.capture_s - self._last_s, sighting.capture_s
         self._frames += 1
         self.tracker.update(sighting, elapsed_s, self.odometer.speed_px_s)
-        covered = self._span.update(sighting, self.tracker.tracks, self.passage is not None)
+        covered = self._span.update(sighting, self.tracker.tracks, self.outlook, elapsed_s)
         released = sighting.presence is False and self.passage is not None and self.passage.announced
         covered = bool(sighting.presence) or (covered and not released)
         if not covered and not self.passage:
             self.odometer.restart()
-        self.odometer.update(sighting, [track for track in self.tracker.tracks if self._span.holds(track)], elapsed_s)
+        span, wheel = self._span, self.outlook.wheel
+        own = [track for track in self.tracker.tracks if span.holds(track) and span.in_lane(track)]
+        if wheel and self.outlook.has_crossed:  # Far-side wheels and cargo move less.
+            own = [track for track in own if track.shape_px[1] > wheel.y + 0.15 * wheel.diameter]
+        self.odometer.update(sighting, own, elapsed_s, wary=span.sees_far_traffic and self.outlook.has_crossed)
         if covered:
             self._extend(sighting)
         for track in self.tracker.tracks:
@@ -124,11 +130,13 @@ class Counter:
         if self.passage is None:
             self._check_nose(self._open())
         passage = self._open()
-        passage.end_s, passage.end_px, passage.free_frames = self._last_s, self.odometer.reading_px, 0
+        passage.end_s, passage.free_frames = self._last_s, 0
+        # On average each end crosses half a step away from a frame.
+        passage.end_px = self.odometer.reading_px + self.odometer.step_px
         passage.top_speed_px_s = max(passage.top_speed_px_s, abs(self.odometer.speed_px_s))
         passage.announced |= bool(sighting.presence)
         passage.drift_px += self.odometer.step_doubt_px
-        passage.far_traffic |= self._span.sees_far_traffic(self._last_s)
+        passage.far_traffic |= self._span.other_vehicle_s > passage.start_s - 1
         for x_px, row_px in sighting.roof:
             if self._span.left_px < x_px < self._span.right_px:
                 passage.note_roof(self.odometer.place_of(x_px), row_px)
@@ -199,8 +207,9 @@ class Counter:
         if self.passage is None:
             return False
         self.passage.free_frames += 1
-        queueing = abs(self.odometer.speed_px_s) < QUEUE_SPEED * self._wheel_px()
-        long_enough = queueing or self._last_s - self.passage.end_s >= FOLLOWING_S
+        queue_speed, following_s = IN_FAR_TRAFFIC if self._span.sees_far_traffic else (QUEUE_SPEED, FOLLOWING_S)
+        queueing = abs(self.odometer.speed_px_s) < queue_speed * self._wheel_px()
+        long_enough = queueing or self._last_s - self.passage.end_s >= following_s
         return self.passage.free_frames >= 2 and long_enough and self._last_s - self._first_s > 2 * SETTLING_S
 
     def _close(self) -> list[Event]:
@@ -211,9 +220,12 @@ class Counter:
         return [event] if event else []
 
     def _outlook(self) -> Outlook:
-        in_view = any(track.hits > 2 and track.side and track.quality >= SURE for track in self.tracker.tracks)
+        in_view = [track for track in self.tracker.tracks if track.hits > 2 and track.side and track.quality >= SURE]
         crossed = [each.track for each in self.passage.crossings if each.track.hits > 3] if self.passage else []
-        shapes = [track.shape_px for track in crossed[-8:] if track.quality >= SURE]
-        diameter_px, _, row_px = max(shapes, key=lambda shape: shape[1], default=(0, 0, 0))
-        wheel = Wheel(self._geometry.line_column_px, row_px, diameter_px, 0) if shapes else None
-        return Outlook(self.odometer.speed_px_s, self.passage is not None, in_view or bool(crossed), in_view, wheel)
+        own = [track for track in crossed[-8:] if track.quality >= SURE and self._span.in_lane(track)]
+        wheel = None
+        if shapes := [track.shape_px for track in own or filter(self._span.in_lane, in_view)]:
+            diameter_px, _, row_px = max(shapes, key=lambda shape: shape[1])
+            wheel = Wheel(self._geometry.line_column_px, row_px, diameter_px, 0)
+        in_passage, has_wheels = self.passage is not None, bool(in_view or crossed)
+        return Outlook(self.odometer.speed_px_s, in_passage, has_wheels, bool(in_view), wheel, bool(own))

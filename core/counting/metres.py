@@ -14,7 +14,7 @@ from core.measures import Measure, Measures
 # Uncertainties, in wheel diameters: of the row where tyres touch, of a wheel's place, and of its diameter.
 GROUND_DOUBT, PLACE_DOUBT, DIAMETER_DOUBT = 0.03, 0.04, 0.15
 # Bumpers are found to about a cell, and a roof to a few pixels of the thumbnail.
-END_DOUBT_M, ROOF_DOUBT_M = 0.45, 0.08
+END_DOUBT_M, ROOF_DOUBT_M = 0.7, 0.08
 # How far behind its near wheels the far edge of a bonnet lies.
 BONNET_WIDTH_M = 1.6
 # With any of these, part of the way is unknown.
@@ -73,5 +73,5 @@ def _heights(
     cab_cut_off = bool((rows[from_first < 0.15 * verdict.diameter_px] <= 0).any())
     over_first = height(float(np.median(rows[near])), cab_cut_off) if near.any() else None
     # The highest that holds over some length, which leaves out aerials and stray cells.
-    top_px = float(np.sort(rows)[min(2, len(rows) - 1)])
+    top_px = float(np.sort(rows)[min(1, len(rows) - 1)])
     return over_first, height(top_px, top_px <= 0)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numba import njit
 
-from core.counting.sighting import Sighting
+from core.counting.axles import SURE
+from core.counting.sighting import Outlook, Sighting
 from core.counting.tracks import Track
 from core.lane import Lane
 
@@ -14,6 +15,8 @@ from core.lane import Lane
 PERSON_WIDTH = 2.2
 # Traffic in another lane is taken to be in view for this long after it was last seen to move.
 FAR_TRAFFIC_S = 2.0
+# A vehicle's far wheels move at no less than this share of the speed of its near ones, where its roof is in view.
+FAR_SIDE = 0.55
 
 
 @njit(inline="always")
@@ -59,44 +62,72 @@ def _stretch(
     return first, last, bool(grounded[first:last].any())
 
 
+def _same_pace(speed: float, other: float) -> bool:
+    """Cargo rides further from the lens, and seems this much slower at most."""
+    return abs(speed - other) < 0.3 * max(abs(speed), abs(other))
+
+
 class Span:
     def __init__(self, lane: Lane) -> None:
         self._geometry = lane.geometry
         self.left_px = self.right_px = lane.geometry.line_column_px
-        self._far_traffic_s = -math.inf
+        self.sees_far_traffic = self.sees_far_wheels = False
+        self._far_traffic_s = self._far_wheel_s = -math.inf
+        self._far_speed_px_s = 0.0
+        # When a wheel was last seen that cannot even be on the far side of this lane's vehicle.
+        self.other_vehicle_s = -math.inf
 
     @property
     def covered(self) -> bool:
         return self.left_px < self.right_px
 
-    def sees_far_traffic(self, capture_s: float) -> bool:
-        return capture_s - self._far_traffic_s <= FAR_TRAFFIC_S
-
     def holds(self, track: Track) -> bool:
         return self.left_px <= track.x_px <= self.right_px
 
-    def update(self, sighting: Sighting, tracks: Sequence[Track], in_passage: bool) -> bool:
+    def in_lane(self, track: Track) -> bool:
+        geometry = self._geometry
+        return geometry.ground_at_line_px(track.x_px, track.y_px) + track.diameter_px / 2 > geometry.far_ground_row_px
+
+    def update(self, sighting: Sighting, tracks: Sequence[Track], outlook: Outlook, elapsed_s: float) -> bool:
         """Returns whether a vehicle of this lane is on the line."""
-        geometry, cell_px = self._geometry, sighting.width_px / len(sighting.cover)
-        wheels = [
-            track
-            for track in tracks
-            if track.hits > 2
-            and track.last_seen_s == sighting.capture_s
-            and geometry.ground_at_line_px(track.x_px, track.y_px) + track.diameter_px / 2 > geometry.far_ground_row_px
-        ]
-        columns = (sighting.cover, sighting.grounded, sighting.keeping_pace, in_passage)
+        geometry, cell_px, now_s = self._geometry, sighting.width_px / len(sighting.cover), sighting.capture_s
+        seen = [track for track in tracks if track.hits > 2 and track.last_seen_s == now_s]
+        wheels = [track for track in seen if self.in_lane(track)]
+        if len(wheels) < len(seen):
+            self._watch_far_wheels([track for track in seen if track not in wheels], wheels, outlook)
+        columns = (sighting.cover, sighting.grounded, sighting.keeping_pace, outlook.in_passage)
         if _foreign_columns(*columns) * cell_px > 2 * geometry.min_wheel_px:
-            self._far_traffic_s = sighting.capture_s
+            self._far_traffic_s = now_s
+        self.sees_far_wheels = now_s - self._far_wheel_s <= FAR_TRAFFIC_S
+        self.sees_far_traffic = self.sees_far_wheels or now_s - self._far_traffic_s <= FAR_TRAFFIC_S
+
         on_wheels, line = np.zeros(len(sighting.cover), bool), int(geometry.line_column_px / cell_px)
         for track in wheels:
             reach_px = 0.4 * track.diameter_px
             sighting.between(on_wheels, track.x_px - reach_px, track.x_px + reach_px).fill(True)
-        first, last, grounded = _stretch(*columns, self.sees_far_traffic(sighting.capture_s), on_wheels, line)
+        first, last, grounded = _stretch(*columns, self.sees_far_traffic, on_wheels, line)
         if first == last:
             self.left_px = self.right_px = geometry.line_column_px
             return False
         self.left_px = first * cell_px if first else -math.inf
         self.right_px = last * cell_px if last < len(on_wheels) else math.inf
+        if any(map(self.holds, wheels)):
+            return True
+        if not outlook.has_crossed and self.sees_far_wheels:
+            # The next lane's shadows fall on this one's road, so only the speed says whose they are.
+            speed_px_s = sighting.at(sighting.steps_px, geometry.line_column_px) / elapsed_s
+            if math.isnan(speed_px_s) or _same_pace(speed_px_s, self._far_speed_px_s):
+                return False
         wide = self.right_px - self.left_px > PERSON_WIDTH * geometry.min_wheel_px
-        return any(map(self.holds, wheels)) or (wide and (in_passage or grounded))
+        return wide and (outlook.in_passage or grounded)
+
+    def _watch_far_wheels(self, far: Sequence[Track], own: Sequence[Track], outlook: Outlook) -> None:
+        """Notes good wheels beyond the lane that do not ride on this lane's vehicle."""
+        speeds = [track.speed_px_s or 0 for track in own] + [outlook.speed_px_s] * outlook.has_crossed
+        for track in far:
+            speed_px_s = track.speed_px_s or 0
+            moving = track.side and abs(speed_px_s) > track.diameter_px
+            if moving and track.quality >= SURE and not any(_same_pace(speed_px_s, other) for other in speeds):
+                self._far_wheel_s, self._far_speed_px_s = track.last_seen_s, speed_px_s
+                if not any(FAR_SIDE < speed_px_s / (other or math.inf) < 1 for other in speeds):
+                    self.other_vehicle_s = track.last_seen_s

@@ -11,7 +11,7 @@ from core.scene.correlation import moving_edges
 from core.scene.cover import columns_of
 from core.scene.edges import ACROSS, edges_of
 from core.scene.motion import MotionMeter
-from core.scene.roof import roof_rows
+from core.scene.roof import roof_row
 from core.scene.steadier import Steadier
 from core.scene.thumbnail import HEIGHT_IN_WHEELS, Thumbnail
 
@@ -97,18 +97,15 @@ class Scene:
         )
 
     def _limits_px(self, outlook: Outlook) -> tuple[float, float, float, float]:
-        far_px, geometry = self._geometry.far_ground_row_px, self._geometry
-        bottom_px = shadows_px = far_px - 0.2 * geometry.min_wheel_px
-        if outlook.wheel:
-            bottom_px = max(bottom_px, outlook.wheel.y + 0.1 * outlook.wheel.diameter)
+        geometry, ground_px = self._geometry, self._geometry.far_ground_row_px
+        top_px = ground_px - HEIGHT_IN_WHEELS * geometry.max_wheel_px
+        bottom_px = shadows_px = ground_px - 0.2 * geometry.min_wheel_px
+        if wheel := outlook.wheel:
+            bottom_px = max(bottom_px, wheel.y + 0.1 * wheel.diameter)
             # Every body is higher than its wheels. Only drawbars and low decks share their rows with shadows.
-            shadows_px = outlook.wheel.y - 0.55 * outlook.wheel.diameter
-        return (
-            far_px - HEIGHT_IN_WHEELS * geometry.max_wheel_px,
-            shadows_px,
-            bottom_px,
-            far_px - self.thumbnail.cell_px / 2,
-        )
+            shadows_px = wheel.y - 0.55 * wheel.diameter
+            ground_px = max(ground_px, wheel.y + 0.3 * wheel.diameter)
+        return top_px, shadows_px, bottom_px, ground_px - self.thumbnail.cell_px / 2
 
     def _roof(self, edges: np.ndarray, background: Background, step_px: float) -> list[tuple[float, float]]:
         """The outline over as many columns as pass the line in a frame."""
@@ -117,12 +114,10 @@ class Scene:
             int(self._geometry.line_column_px / thumbnail.cell_px),
             int(abs(step_px) / thumbnail.cell_px / 2) + 1,
         )
-        cells = slice(max(line - reach, 0), min(line + reach + 1, thumbnail.cells[1]))
-        rows = roof_rows(edges, background.edges, background.hidden > 1, cells) * thumbnail.row_px
         return [
-            (x, row)
-            for x, row in zip(thumbnail.cell_columns_px[cells].tolist(), rows.tolist(), strict=True)
-            if row >= 0
+            ((cell + 0.5) * thumbnail.cell_px, row * thumbnail.row_px)
+            for cell in range(max(line - reach, 0), min(line + reach + 1, thumbnail.cells[1]))
+            if (row := roof_row(edges, background.edges, background.hidden, cell)) >= 0
         ]
 
     def _wait_s(self, background: Background, outlook: Outlook, elapsed_s: float) -> tuple[np.ndarray, float]:

@@ -32,10 +32,10 @@ _DEFAULT = Recipe()
 @click.option("--false-price", type=PRICE, default=Prices.false, help="cost, tree: β2, for a false detection a frame.")
 @click.option("--work-price", type=PRICE, default=Prices.work, help="cost, tree: β3, for a weak classifier a window.")
 @click.option(
-    "--root-share",
-    type=Number(0, 1, min_open=True),
-    default=Prices.root_share,
-    help="The share of β3 that the root pays.",
+    "--price-by",
+    type=click.Choice(["time", "count"]),
+    default="time",
+    help="cost, tree: whether β3 weighs weak classifiers by their time, in which the root's are cheap, or counts them.",
 )
 @click.option("--max-depth", type=click.IntRange(1, 64), default=Limits.depth, help="The most nodes on a path.")
 @click.option(
@@ -70,13 +70,14 @@ def command(
     names = sorted({photo.set_name for photo in photos})
     if unknown := [name for name in leave_out if name not in names]:
         raise InputError(f"--leave-out {unknown[0]}: there is no such set; the sets are {', '.join(names)}")
+    prices = Prices(options["miss_price"], options["false_price"], options["work_price"])
     recipe = Recipe(
         method=options["method"],
         window=Window(options["features"]),
         targets=Targets(
             options["false_alarm_rate"], options["level_detection_rate"], options["level_false_alarm_rate"]
         ),
-        prices=Prices(options["miss_price"], options["false_price"], options["work_price"], options["root_share"]),
+        prices=prices.by_count() if options["price_by"] == "count" else prices,
         limits=Limits(options["max_depth"], options["max_path"], options["max_nodes"]),
         samples=options["samples"],
         seed=options["seed"],

@@ -18,7 +18,7 @@ from core.detection.model import REJECT
 
 WINDOW = Window(rows=1, columns=2, wheel_px=1)
 # Misses and false alarms weigh the same.
-EVEN = Prices(miss=1, false=1 / WINDOWS_A_FRAME, work=1e-4, root_share=1)
+EVEN = Prices(miss=1, false=1 / WINDOWS_A_FRAME, work=1e-4, root_share=1, node_overhead=0)
 
 
 def box(x, y):
