@@ -11,6 +11,9 @@ from numba.core import caching, config, dispatcher
 
 log = structlog.get_logger()
 
+# What has gone wrong with the cache in this process.
+faults: list[str] = []
+
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
@@ -65,4 +68,5 @@ class _CheckedCacheFile(caching.IndexDataCacheFile):
 
 @functools.cache
 def _warn_once(message: str) -> None:
+    faults.append(message)
     log.warning(message, folder=config.CACHE_DIR)

@@ -18,15 +18,18 @@ from lane_app import compile_cache
 COMMANDS = {
     "demo": "Count simulated traffic, from picture to serial line.",
     "replay": "Count the vehicles and axles in a recording.",
+    "run": "Count a lane unattended, from its camera to its controller.",
+    "status": "Show the health of the lanes that run here.",
+    "journal": "Look up, total, export and resend stored vehicles.",
     "detect": "Find wheels in photos.",
     "calibrate": "Write a lane file from passing traffic, and give it a scale.",
     "train": "Train a wheel detector on labelled photos.",
     "evaluate": "Measure a detector on labelled photos, or the counter on clips.",
     "compare": "Compare the training methods on the same photos.",
     "simulate": "Draw a clip of traffic, with its truth file.",
-    "controller": "Print what arrives on a serial line, as a lane controller.",
+    "controller": "Play the lane controller at the other end of a serial line.",
 }
-_WITHOUT_KERNELS = {"controller"}
+_WITHOUT_KERNELS = {"controller", "status", "journal"}
 
 EXIT_BAD_INPUT = 2
 

@@ -4,8 +4,10 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 from core.errors import InputError
 
@@ -30,7 +32,7 @@ def write_atomically(path: Path, data: bytes) -> None:
         if _is_device_or_pipe(path):
             path.write_bytes(data)
         else:
-            _replace(Path(os.path.realpath(path)), data)
+            replace_file(Path(os.path.realpath(path)), data)
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror}") from error
 
@@ -58,13 +60,21 @@ def _is_device_or_pipe(path: Path) -> bool:
     return path.exists() and not path.is_file() and not path.is_dir()
 
 
-def _replace(path: Path, data: bytes) -> None:
+def replace_file(path: Path, data: bytes) -> None:
+    """As `write_atomically`, for a plain file of our own. Raises OSError."""
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path, encoding: str | None = None) -> Iterator[IO[Any]]:
+    """A file, binary without `encoding`, that takes the place of `path` once it is whole and on disk."""
     temporary = path.with_name(f".wheelset-{secrets.token_hex(8)}.tmp")
     try:
-        with temporary.open("xb") as file:
+        with temporary.open("x" if encoding else "xb", encoding=encoding) as file:
             if path.exists():
                 shutil.copymode(path, temporary)
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(path)

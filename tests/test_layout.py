@@ -13,7 +13,7 @@ OUTSIDE_WORLD = {
     *("threading", "queue", "asyncio", "concurrent", "multiprocessing", "subprocess"),
     *("socket", "select", "fcntl", "termios", "urllib", "http"),
 }
-CORE_LIBRARIES = {"core", "numpy", "numba", "cv2", "pydantic", "pydantic_core", "tomlkit"}
+CORE_LIBRARIES = {"core", "numpy", "numba", "llvmlite", "msgpack", "cv2", "pydantic", "pydantic_core", "tomlkit"}
 
 
 def sources(package):

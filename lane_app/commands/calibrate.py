@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from core.errors import InputError
-from lane_app.commands import calibrate_rollback, calibrate_scale
+from lane_app.commands import calibrate_record, calibrate_rollback, calibrate_scale, calibrate_serial
 from lane_app.commands.options import PATH, model_option
 from lane_app.files import check_writable, write_atomically
 
@@ -19,6 +19,8 @@ def command() -> None:
 
 
 command.add_command(calibrate_scale.command)
+command.add_command(calibrate_serial.command)
+command.add_command(calibrate_record.command)
 command.add_command(calibrate_rollback.command)
 
 

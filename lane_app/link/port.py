@@ -7,13 +7,12 @@ import termios
 from contextlib import suppress
 
 import serial
+from serial.rs485 import RS485Settings
 
 from core.errors import InputError
+from core.site import DEFAULT_BAUD, MAX_BAUD, MIN_BAUD
 
-DEFAULT_BAUD = 9600
-MIN_BAUD = 50
-MAX_BAUD = 4_000_000
-POLL_S = 0.1
+__all__ = ["DEFAULT_BAUD", "MAX_BAUD", "MIN_BAUD", "PORT_ERRORS", "cause_of", "close_port", "open_port"]
 
 # termios.error is no OSError, and pyserial lets it through.
 PORT_ERRORS = (OSError, termios.error)
@@ -29,14 +28,21 @@ _CAUSES = {
 }
 
 
-def open_port(name: str, baud: int) -> serial.Serial:
-    """8N1 without flow control. A read waits at most POLL_S."""
+def open_port(name: str, baud: int, framing: str = "8N1", rs485: bool = False) -> serial.Serial:
+    """Without flow control. A read never waits. Nothing is set afterwards, as each change reconfigures the port."""
     if not MIN_BAUD <= baud <= MAX_BAUD:
         raise InputError(f"{name}: the baud rate must be from {MIN_BAUD} to {MAX_BAUD}, not {baud}")
     try:
-        port = serial.serial_for_url(name, baud, timeout=POLL_S, exclusive=True)
+        data_bits, parity, stop_bits = int(framing[0]), framing[1], int(framing[2])
+        port = serial.serial_for_url(
+            name, baud, data_bits, parity, stop_bits, timeout=0, exclusive=True, do_not_open=True
+        )
+        if rs485:
+            port.rs485_mode = RS485Settings()
+        port.open()
     except Exception as error:  # A mistyped URL raises anything from KeyError to TypeError.
-        raise InputError(f"{name}: cannot open the serial line: {cause_of(error)}") from error
+        cause = "its driver has no RS-485 mode; set link.rs485 = false" if "RS485" in str(error) else cause_of(error)
+        raise InputError(f"{name}: cannot open the serial line: {cause}") from error
     _set_exclusive(port, termios.TIOCEXCL)  # pyserial's own lock binds only programs that ask for it.
     return port
 

@@ -1,17 +1,16 @@
-"""The controller's end of the line: reads sentences from a port, or from a pty of its own."""
+"""The controller's end of the line: reads sentences, if need be from a pty of its own."""
 
 import os
 import select
 import threading
 import tty
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Self
 
-import serial
-
-from core.errors import InputError
-from lane_app.link.port import POLL_S, PORT_ERRORS, cause_of
 from lane_app.link.sentences import Garbled, Sentence, SentenceParser
+
+POLL_S = 0.1
 
 
 def receive(chunks: Iterable[bytes]) -> Iterator[Sentence | Garbled]:
@@ -21,15 +20,6 @@ def receive(chunks: Iterable[bytes]) -> Iterator[Sentence | Garbled]:
     yield from parser.finish()
 
 
-def port_chunks(port: serial.Serial) -> Iterator[bytes]:
-    while True:
-        try:
-            chunk = port.read(max(1, port.in_waiting))
-        except PORT_ERRORS as error:
-            raise InputError(f"{port.name}: the serial line is down: {cause_of(error)}") from error
-        yield chunk
-
-
 class Pty:
     """A serial line within this machine. A sender opens `port`, and `chunks` yields what it writes."""
 
@@ -37,15 +27,24 @@ class Pty:
         # The sender's end is held open here too, or ours would fail whenever no sender has it.
         self._ours, self._senders = os.openpty()
         tty.setraw(self._senders)
+        os.set_blocking(self._ours, False)
         self.port = os.ttyname(self._senders)
         self._ending = threading.Event()
+
+    def read(self, wait_s: float) -> bytes:
+        return os.read(self._ours, 4096) if select.select([self._ours], [], [], wait_s)[0] else b""
+
+    def write(self, data: bytes) -> None:
+        """What nobody reads is dropped, as on a wire."""
+        with suppress(BlockingIOError):
+            os.write(self._ours, data)
 
     def chunks(self) -> Iterator[bytes]:
         """Runs until `end` has been called and the line has fallen quiet."""
         while True:
             ending = self._ending.is_set()
-            if select.select([self._ours], [], [], POLL_S)[0]:
-                yield os.read(self._ours, 4096)
+            if chunk := self.read(POLL_S):
+                yield chunk
             elif ending:
                 return
 

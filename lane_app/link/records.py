@@ -2,16 +2,24 @@
 
 from typing import Any
 
-from lane_app.link.sentences import REVERSAL, VEHICLE, Garbled, Sentence
+from lane_app.link.sentences import ALARM, HEARTBEAT, REVERSAL, TEST, VEHICLE, Garbled, Sentence
 
 
 def to_record(receipt: Sentence | Garbled) -> dict[str, Any]:
-    """Its "event" is vehicle, reversal, other or garbled. Fields past those that we know are passed over."""
+    """Its "event" is vehicle, reversal, alarm, heartbeat, test, other or garbled. Extra fields are passed over."""
     if isinstance(receipt, Garbled):
         return {"event": "garbled", "reason": receipt.reason, "raw": receipt.raw.decode("latin-1")}
     try:
         if receipt.name == REVERSAL:
             return {"event": "reversal", **_identity(receipt)}
+        if receipt.name == TEST:
+            return {"event": "test", **_identity(receipt)}
+        if receipt.name == ALARM:
+            alarm, raised = receipt.fields[4:6]
+            return {"event": "alarm", **_identity(receipt), "alarm": alarm, "raised": bool(int(raised))}
+        if receipt.name == HEARTBEAT:
+            waiting, alarms = receipt.fields[4:6]
+            return {"event": "heartbeat", **_identity(receipt), "waiting": int(waiting), "alarms": _names(alarms)}
         if receipt.name == VEHICLE:
             vehicle_class, axles, raised_axles, direction, flags = receipt.fields[4:9]
             return {
@@ -21,7 +29,7 @@ def to_record(receipt: Sentence | Garbled) -> dict[str, Any]:
                 "axles": int(axles),
                 "raised_axles": int(raised_axles),
                 "direction": direction,
-                "flags": flags.split("+") if flags else [],
+                "flags": _names(flags),
             }
     except ValueError:
         raw = ",".join([receipt.name, *receipt.fields])
@@ -38,11 +46,27 @@ def describe(receipt: Sentence | Garbled) -> str:
             text = f"{text.format_map(record)}  {'+'.join(record['flags'])}".rstrip()
         case "reversal":
             text = "{utc}  lane {lane}  vehicle {seq}  reversed out: its record is cancelled".format_map(record)
+        case "alarm":
+            text = "{utc}  lane {lane}  alarm {alarm} ".format_map(record) + (
+                "raised" if record["raised"] else "cleared"
+            )
+        case "heartbeat":
+            text = "{utc}  lane {lane}  heartbeat  ".format_map(record) + ("+".join(record["alarms"]) or "no alarm")
+        case "test":
+            text = "{utc}  lane {lane}  test record {seq}, not for billing".format_map(record)
         case "garbled":
             text = "{reason}: {raw!a}".format_map(record)
         case _:
             text = ",".join([record["name"], *record["fields"]])
+    return printable(text)
+
+
+def printable(text: str) -> str:
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def _names(field: str) -> list[str]:
+    return field.split("+") if field else []
 
 
 def _identity(sentence: Sentence) -> dict[str, Any]:

@@ -1,21 +1,24 @@
 """Records to NMEA-style sentences, and a stream of bytes back to sentences."""
 
-import operator
 import re
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import reduce
+from datetime import datetime
 
 from core.errors import InputError
 from core.events import Direction, Reversal, Vehicle
+from core.line_template import xor
+from lane_app.record import Message, Record, utc_text
 
-VEHICLE = "WSVEH"
-REVERSAL = "WSREV"
+VEHICLE, REVERSAL, ALARM, HEARTBEAT, TEST = "WSVEH", "WSREV", "WSALM", "WSHBT", "WSTST"
+# From the lane controller.
+ACKNOWLEDGEMENT, PRESENCE = "LCACK", "LCPRS"
 MAX_SENTENCE_BYTES = 1024
 
 _RESERVED = re.compile(rb"[$*,!\\^~]|[^ -~]")
 _ESCAPE = re.compile(rb"\^([0-9A-Fa-f]{2})")
-_SENTENCE = re.compile(rb"\$([A-Z][A-Z0-9]{4,}(?:,[ -)+-~]*)?)\*([0-9A-Fa-f]{2})\r?\n")
+_SENTENCE = re.compile(rb"\$([A-Z][A-Z0-9]{4,}(?:,[ -)+-~]*)?)\*([0-9A-Fa-f]{2}|[0-9A-Fa-f]{8})\r?\n")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +27,25 @@ class Sentence:
 
     name: str
     fields: tuple[str, ...]
+    has_crc: bool = False
+
+    @classmethod
+    def of(cls, name: str, *fields: str | int) -> "Sentence":
+        return cls(name, tuple(map(str, fields)))
+
+    def encode(self, with_crc: bool = False) -> bytes:
+        escaped = [_RESERVED.sub(lambda byte: b"^%02X" % byte[0][0], field.encode()) for field in self.fields]
+        body = b",".join([self.name.encode(), *escaped])
+        sentence = b"$%s*%s\r\n" % (body, _checksum(body, with_crc).encode())
+        if len(sentence) > MAX_SENTENCE_BYTES:
+            raise InputError(
+                f"a serial sentence holds at most {MAX_SENTENCE_BYTES} bytes; shorten the lane or class name"
+            )
+        return sentence
+
+    def acknowledgement(self) -> "Sentence":
+        """Repeats what identifies this sentence: lane, epoch, number and name."""
+        return Sentence(ACKNOWLEDGEMENT, (*self.fields[:3], self.name), has_crc=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,32 +56,39 @@ class Garbled:
     raw: bytes
 
 
+def message_sentence(message: Message) -> Sentence:
+    record = message.record
+    identity = (record.lane, record.epoch, record.seq, utc_text(message.utc_ms))
+    if message.is_reversal:
+        return Sentence.of(REVERSAL, *identity)
+    counts = (record.vehicle_class, record.axles, record.raised_axles)
+    return Sentence.of(VEHICLE, *identity, *counts, "F" if record.forward else "R", "+".join(record.flags))
+
+
+def alarm_sentence(lane: str, epoch: int, number: int, utc_ms: int, alarm: str, raised: bool) -> Sentence:
+    return Sentence.of(ALARM, lane, epoch, number, utc_text(utc_ms), alarm, int(raised))
+
+
+def heartbeat_sentence(lane: str, epoch: int, seq: int, utc_ms: int, waiting: int, alarms: Iterable[str]) -> Sentence:
+    return Sentence.of(HEARTBEAT, lane, epoch, seq, utc_text(utc_ms), waiting, "+".join(alarms))
+
+
+def trial_sentence(lane: str, number: int, utc_ms: int) -> Sentence:
+    """Epoch 0 is never a real one."""
+    return Sentence.of(TEST, lane, 0, number, utc_text(utc_ms), "NOT FOR BILLING")
+
+
 def vehicle_sentence(lane: str, epoch: int, utc: datetime, vehicle: Vehicle, lane_direction: Direction) -> bytes:
-    return encode(
-        VEHICLE,
-        lane,
-        epoch,
-        vehicle.seq,
-        _utc_text(utc),
-        vehicle.vehicle_class,
-        vehicle.axles,
-        vehicle.raised_axles,
-        "F" if vehicle.direction == lane_direction else "R",
-        "+".join(vehicle.flags),
-    )
+    record = Record.of(vehicle, lane, lane_direction, utc.timestamp() - vehicle.end_s, epoch)
+    return message_sentence(Message(record)).encode()
 
 
 def reversal_sentence(lane: str, epoch: int, utc: datetime, reversal: Reversal) -> bytes:
-    return encode(REVERSAL, lane, epoch, reversal.seq, _utc_text(utc))
+    return encode(REVERSAL, lane, epoch, reversal.seq, utc_text(round(utc.timestamp() * 1000)))
 
 
 def encode(name: str, *fields: str | int) -> bytes:
-    escaped = [_RESERVED.sub(lambda byte: b"^%02X" % byte[0][0], str(field).encode()) for field in fields]
-    body = b",".join([name.encode(), *escaped])
-    sentence = b"$%s*%02X\r\n" % (body, _checksum(body))
-    if len(sentence) > MAX_SENTENCE_BYTES:
-        raise InputError(f"a serial sentence holds at most {MAX_SENTENCE_BYTES} bytes; shorten the lane or class name")
-    return sentence
+    return Sentence.of(name, *fields).encode()
 
 
 class SentenceParser:
@@ -89,19 +118,15 @@ def _parse(line: bytes) -> Sentence | Garbled:
     if match is None:
         cut = line.startswith(b"$") and not line.endswith(b"\n")
         return Garbled("unfinished sentence" if cut else "not a sentence", line)
-    body, stated = match[1], int(match[2], 16)
-    if stated != _checksum(body):
-        return Garbled(f"bad checksum: stated {stated:02X}, computed {_checksum(body):02X}", line)
+    body, stated = match[1], match[2].decode().upper()
+    if stated != (computed := _checksum(body, has_crc := len(stated) > 2)):
+        return Garbled(f"bad checksum: stated {stated}, computed {computed}", line)
     name, *fields = (
         _ESCAPE.sub(lambda escape: bytes([int(escape[1], 16)]), field).decode(errors="replace")
         for field in body.split(b",")
     )
-    return Sentence(name, tuple(fields))
+    return Sentence(name, tuple(fields), has_crc)
 
 
-def _checksum(body: bytes) -> int:
-    return reduce(operator.xor, body, 0)
-
-
-def _utc_text(moment: datetime) -> str:
-    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+def _checksum(body: bytes, as_crc: bool) -> str:
+    return f"{zlib.crc32(body):08X}" if as_crc else f"{xor(body):02X}"

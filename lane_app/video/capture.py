@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import structlog
@@ -23,6 +24,7 @@ MAX_QUEUED_PIXELS = 20_000_000
 RETRY_S = (0.1, 1.0)
 # Many cameras lock the account after a few wrong passwords in quick succession.
 RETRY_REFUSED_S = 60.0
+_SESSIONS = count(1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,14 +47,14 @@ class Capture(Worker):
         self.dropped = self._session = 0
         self.fault: str | None = None
         self.arrival_s: float | None = None
-        self._played = False
+        self.made_s, self.has_played = time.monotonic(), False
         self._retry_s = RETRY_S[0]
         self._queue: deque[Shot] = deque()
         self._changed = threading.Condition()
 
     @property
     def ended(self) -> bool:
-        return self._played and not self._queue
+        return self.has_played and not self._queue
 
     def take(self, wait_s: float) -> Shot | None:
         with self._changed:
@@ -60,10 +62,10 @@ class Capture(Worker):
             return self._queue.popleft() if self._queue else None
 
     def _turn(self) -> None:
-        if self._played:
+        if self.has_played:
             self._stopping.wait(1)
             return
-        self._session += 1
+        self._session = next(_SESSIONS)
         try:
             self._play() if self.source.is_clip else self._receive()
         except InputError as error:
@@ -91,7 +93,7 @@ class Capture(Worker):
                 if self._stopping.wait(started_s + decoded.capture_s - time.monotonic()):
                     return
                 self._put(decoded, clip.fps)
-        self._played = not self._repeat
+        self.has_played = not self._repeat
 
     def _put(self, decoded: Decoded, fps: float) -> None:
         shot = Shot(decoded, decoded.frame(smears=True), self._session, fps, time.monotonic())

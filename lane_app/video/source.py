@@ -68,10 +68,11 @@ def _password(settings: Camera, lane_path: Path | None) -> bytes:
     credentials = os.environ.get("CREDENTIALS_DIRECTORY")
     if settings.password_file:
         path = (lane_path.parent if lane_path else Path()) / settings.password_file
-    elif credentials and Path(credentials, CREDENTIAL).exists():
-        path = Path(credentials, CREDENTIAL)
-    elif not lane_path or not (path := lane_path.with_suffix(".password")).exists():
-        return b""
+    else:
+        # Under systemd the file beside the lane's is root's alone, and comes to us as a credential.
+        usual = Path(credentials, CREDENTIAL) if credentials else lane_path and lane_path.with_suffix(".password")
+        if not usual or not (path := usual).exists():
+            return b""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_PASSWORD_BYTES + 1)

@@ -1,0 +1,1 @@
+"""Watches that a lane's inputs can still be believed."""

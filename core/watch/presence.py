@@ -1,0 +1,58 @@
+"""Holds a presence signal against what the camera alone makes of the lane, and sets a stuck one aside."""
+
+from dataclasses import replace
+
+from core.counting.counter import Counter
+from core.counting.sighting import Sighting
+from core.events import Vehicle
+from core.lane import Lane
+
+# A loop is some metres long, so it lets go a little after the tail has left the line.
+RELEASE_WITHIN_S = 3.0
+# The camera may take a truck and its trailer for two, and a loop may miss a motorcycle; not this many in a row.
+VEHICLES_UNDER_ONE_SIGNAL, VEHICLES_WITHOUT_SIGNAL = 3, 3
+# A signal has this long after the start to turn up.
+MISSING_S = 6.0
+
+
+class PresenceWatch:
+    """`fault` says why the signal is not believed. It is believed again as soon as it changes."""
+
+    def __init__(self, lane: Lane) -> None:
+        self._stuck_s, self._camera = lane.presence.stuck_s, Counter(lane)
+        self.fault: str | None = None
+        self._signal: bool | None = None
+        self._vehicles = 0
+        self._clear_s = self._missing_s = 0.0
+
+    def restart(self, lane: Lane) -> None:
+        """The pictures begin afresh. What is known of the signal stays."""
+        self._stuck_s, self._camera = lane.presence.stuck_s, Counter(lane)
+
+    def trusted(self, signal: bool | None) -> bool | None:
+        """What to pass to the pipeline for the next frame."""
+        if signal != self._signal:
+            self._signal, self.fault, self._vehicles, self._clear_s, self._missing_s = signal, None, 0, 0.0, 0.0
+        return None if self.fault else signal
+
+    @property
+    def may_have_merged(self) -> bool:
+        """Whether a signal that turned out stuck has held more than one vehicle in the open passage."""
+        return bool(self._signal and self.fault and self._vehicles + (self._camera.passage is not None) > 1)
+
+    def compare(self, sighting: Sighting, elapsed_s: float, blind: bool) -> None:
+        events = self._camera.step(replace(sighting, presence=None))
+        if self._signal is None:
+            self._missing_s += elapsed_s
+            self.fault = "there is no signal" if self._missing_s > MISSING_S else None
+        if self._signal is None or self.fault or blind:
+            return
+        self._vehicles += sum(isinstance(event, Vehicle) for event in events)
+        self._clear_s = 0.0 if self._camera.passage else self._clear_s + elapsed_s
+        if not self._signal:
+            if self._vehicles >= VEHICLES_WITHOUT_SIGNAL:
+                self.fault = f"it stayed off while {self._vehicles} vehicles passed"
+        elif self._vehicles >= VEHICLES_UNDER_ONE_SIGNAL:
+            self.fault = f"it stayed on while {self._vehicles} vehicles passed"
+        elif self._clear_s > (RELEASE_WITHIN_S if self._vehicles else self._stuck_s):
+            self.fault = "it is on, but the lane is empty"

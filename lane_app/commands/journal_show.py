@@ -1,0 +1,105 @@
+"""`wheelset journal show` and `trace`: one vehicle and its evidence."""
+
+import json
+import shutil
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import click
+
+from core.errors import InputError
+from lane_app import compile_cache
+from lane_app.commands.journal_options import WHOLE
+from lane_app.commands.options import PATH, json_option
+from lane_app.commands.state_options import chosen_state, state_options
+from lane_app.files import check_writable, read_bytes, write_atomically
+from lane_app.journal.reading import Filter, reading
+from lane_app.journal.shelf import CLIP, SIDE_VIEW, TRACE, evidence_path
+from lane_app.link.records import printable
+from lane_app.record import Record
+
+_EVIDENCE = {"side_view": SIDE_VIEW, "trace": TRACE, "clip": CLIP}
+_TERMINAL_ROWS = 20
+
+
+def only_epoch(records: Sequence[Record]) -> int:
+    first, *others = epochs = sorted({record.epoch for record in records})
+    if others:
+        listed = " or ".join(map(str, epochs[-5:]))
+        raise InputError(f"the numbering has started again, so this is ambiguous; add --epoch {listed}")
+    return first
+
+
+def _draw_in_terminal(path: Path) -> None:
+    """Two pixels to a character, which is enough to count wheels over SSH."""
+    from PIL import Image
+
+    with Image.open(path) as stored:
+        picture = stored.convert("RGB")
+    picture.thumbnail((shutil.get_terminal_size().columns, 2 * _TERMINAL_ROWS))
+    for y in range(0, picture.height - 1, 2):
+        pairs = ((picture.getpixel((x, y)), picture.getpixel((x, y + 1))) for x in range(picture.width))
+        click.echo("".join(click.style("▀", top, bottom) for top, bottom in pairs))  # type: ignore[arg-type]
+
+
+@click.command("show")
+@click.argument("seq", type=WHOLE)
+@state_options
+@click.option("--epoch", type=WHOLE, metavar="N", help="Needed only if the number has been used more than once.")
+@click.option("--picture", type=PATH, metavar="FILE", help="Save its side view here, as JPEG.")
+@json_option
+def show(
+    seq: int, state: Path | None, lane_path: Path | None, epoch: int | None, picture: Path | None, as_json: bool
+) -> None:
+    """Show vehicle number SEQ, with its picture."""
+    state = chosen_state(state, lane_path)
+    with reading(state) as reader:
+        if not (records := reader.latest(Filter(epoch=epoch, seqs=(seq, seq)), 1000)):
+            raise InputError(f"{state}: there is no vehicle {seq}{f' in epoch {epoch}' * (epoch is not None)}")
+        epoch, waiting = only_epoch(records), reader.is_waiting(records[0])
+    paths = {name: evidence_path(state, epoch, seq, suffix) for name, suffix in _EVIDENCE.items()}
+    fields = records[0].as_json() | {"waiting": waiting} | {name: str(at) for name, at in paths.items() if at.exists()}
+    if picture:
+        if "side_view" not in fields:
+            raise InputError(f"vehicle {seq} has no side view any more; storage.evidence_mb sets how many are kept")
+        check_writable(picture, [*paths.values(), *state.glob("*.sqlite*")])
+        write_atomically(picture, paths["side_view"].read_bytes())
+    if as_json:
+        click.echo(json.dumps(fields))
+        return
+    for name, value in fields.items():
+        if value is not None and value != []:
+            click.echo(printable(f"{name:<18}{', '.join(map(str, value)) if isinstance(value, list) else value}"))
+    if "side_view" in fields and sys.stdout.isatty():
+        _draw_in_terminal(paths["side_view"])
+
+
+@click.command("trace")
+@click.argument("path", metavar="FILE", type=PATH)
+def trace(path: Path) -> None:
+    """Count a flagged vehicle again from its trace.
+
+    'journal show' names the FILE. Exit status 1 if the result differs in any way from the original.
+    """
+    compile_cache.prepare()
+    from core.trace.trace import MAX_BYTES, read_trace
+    from lane_app.results import event_record
+
+    found, written_by, summary = read_trace(read_bytes(path, 2 * MAX_BYTES, "trace"), str(path))
+    click.echo(f"Journal:  {json.dumps(summary)}")
+    try:
+        original, events = found.replay()
+    except Exception as error:  # Another release's counter may meet the state with anything.
+        raise InputError(
+            f"{path}: Wheelset {version('wheelset')} cannot replay this trace of Wheelset {written_by}"
+        ) from error
+    for event in events:
+        click.echo(f"Replayed: {json.dumps(event_record(event))}")
+    if original not in events:
+        click.echo(
+            f"This differs from what Wheelset {printable(written_by)} counted: {json.dumps(event_record(original))}"
+        )
+        raise click.exceptions.Exit(1)
+    click.echo(f"The same in every detail, from {len(found.sightings)} frames.")

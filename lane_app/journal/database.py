@@ -1,0 +1,129 @@
+"""The journal's SQLite file: its layout, and opening, creating and setting it aside."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from lane_app.files import replace_file
+from lane_app.record import Record
+
+NAME = "journal.sqlite"
+VERSION = 1
+APPLICATION_ID = int.from_bytes(b"WHLS")
+BUSY_S = 1.0
+FAULTS = (sqlite3.Error, OSError)
+
+_LAYOUT = f"""
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {VERSION};
+CREATE TABLE vehicles (
+    id INTEGER PRIMARY KEY,
+    lane TEXT NOT NULL, epoch INTEGER NOT NULL, seq INTEGER NOT NULL,
+    start_utc_ms INTEGER NOT NULL, end_utc_ms INTEGER NOT NULL,
+    class TEXT NOT NULL, axles INTEGER NOT NULL, raised_axles INTEGER NOT NULL,
+    direction TEXT NOT NULL, forward INTEGER NOT NULL, flags TEXT NOT NULL, details TEXT NOT NULL,
+    cancelled_utc_ms INTEGER,
+    UNIQUE (seq, epoch)
+);
+CREATE INDEX vehicles_by_time ON vehicles (end_utc_ms);
+CREATE TABLE outbox (
+    place INTEGER PRIMARY KEY AUTOINCREMENT,
+    vehicle_id INTEGER NOT NULL, is_reversal INTEGER NOT NULL, resent INTEGER NOT NULL
+);
+CREATE INDEX outbox_by_vehicle ON outbox (vehicle_id);
+CREATE TABLE numbering (single INTEGER PRIMARY KEY CHECK (single = 1), epoch INTEGER NOT NULL, seq INTEGER NOT NULL);
+CREATE TABLE alarms (id INTEGER PRIMARY KEY, utc_ms INTEGER NOT NULL, alarm TEXT NOT NULL, cause TEXT);
+"""
+COLUMNS = (
+    "lane, epoch, seq, start_utc_ms, end_utc_ms, class, axles, raised_axles, direction, forward, flags, details, "
+    "cancelled_utc_ms"
+)
+
+
+class DamageError(sqlite3.DatabaseError):
+    """Damage that SQLite itself does not notice."""
+
+
+def is_damage(error: BaseException) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return isinstance(error, DamageError) or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def row_of(record: Record) -> tuple[object, ...]:
+    return (
+        *(record.lane, record.epoch, record.seq, record.start_utc_ms, record.end_utc_ms),
+        *(record.vehicle_class, record.axles, record.raised_axles, str(record.direction), record.forward),
+        *("+".join(record.flags), json.dumps(record.details, separators=(",", ":")), record.cancelled_utc_ms),
+    )
+
+
+def record_of(row: Sequence[Any]) -> Record:
+    values, (forward, flags, details) = list(row), row[9:12]
+    try:
+        values[9:12] = bool(forward), tuple(flags.split("+")) if flags else (), json.loads(details)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise DamageError("a record cannot be read") from error
+    return Record(*values)
+
+
+def _text(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        raise DamageError("a record cannot be read") from error
+
+
+def connect(path: Path, writing: bool) -> sqlite3.Connection:
+    """The file must exist. Transactions are the caller's to begin."""
+    if not path.stat().st_size:  # SQLite would take it for a new database.
+        raise DamageError("the file is empty")
+    mode = "rw" if writing else "ro"
+    if not writing and not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists():
+        mode += "&immutable=1"  # A reader must otherwise be able to create the write-ahead log.
+    uri = f"{path.absolute().as_uri()}?mode={mode}"
+    connection = sqlite3.connect(uri, BUSY_S, isolation_level=None, uri=True)
+    connection.text_factory = _text
+    try:
+        if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+            raise DamageError("the file is no Wheelset journal")
+        if (version := connection.execute("PRAGMA user_version").fetchone()[0]) != VERSION:
+            raise sqlite3.NotSupportedError(f"its version is {version}; this Wheelset reads version {VERSION}")
+        if writing:
+            # Readers never hold up the service, and a commit outlasts a power cut.
+            for setting in ("journal_mode = WAL", "synchronous = FULL", "journal_size_limit = 8000000"):
+                connection.execute(f"PRAGMA {setting}")
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
+
+
+def create(path: Path) -> None:
+    """In one step, so that an empty or half-made journal always means damage."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if Path(f"{path}-wal").exists():  # A deleted journal's log would be played into the new one.
+        set_aside(path)
+    with closing(sqlite3.connect(":memory:")) as draft:
+        draft.executescript(_LAYOUT)
+        replace_file(path, draft.serialize())
+
+
+def set_aside(path: Path) -> Path:
+    """Renames the file, with its write-ahead log, to a name that is not taken."""
+    stem = f"damaged-{datetime.now(UTC):%Y%m%dT%H%M%S}"
+    names = (path.with_name(f"{stem}-{number}.sqlite") for number in count(1))
+    aside = next(name for name in names if not name.exists() and not Path(f"{name}-wal").exists())
+    for ending in ("-wal", "-shm", ""):
+        if (part := Path(f"{path}{ending}")).exists():
+            part.rename(f"{aside}{ending}")
+    return aside
+
+
+def files_set_aside(folder: Path) -> list[Path]:
+    return sorted(folder.glob("damaged-*.sqlite"))

@@ -1,0 +1,118 @@
+"""The service's thread for the serial line: keeps the port open, and lets one protocol talk on it."""
+
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+
+from core.alarms import Alarm
+from core.errors import InputError
+from core.site import Link, Presence
+from lane_app.link.acknowledged import Acknowledged
+from lane_app.link.line import POLL_S, REOPEN_EVERY_S, Line, stall_limit_s
+from lane_app.link.modbus import ModbusServer
+from lane_app.link.one_way import OneWay
+from lane_app.link.presence_input import PresenceInput
+from lane_app.link.talker import Desk, Talker
+from lane_app.outbox import Outbox
+from lane_app.worker import Worker
+
+TALKERS: dict[str, type[Talker]] = {"lines": OneWay, "acknowledged": Acknowledged, "modbus": ModbusServer}
+URGENT_POLL_S = 0.002
+_Settings = tuple[str, Link, Presence]
+
+
+class LinkWorker(Worker):
+    """A port that is missing, even at the start, is a `fault` and is tried again."""
+
+    def __init__(self, outbox: Outbox, alarms: Callable[[], Collection[Alarm]], settings: _Settings) -> None:
+        """`settings` are the lane's name, link and presence. Assign new ones to change them."""
+        super().__init__("link")
+        self.settings, self.presence = settings, PresenceInput()
+        self._outbox, self._alarms = outbox, alarms
+        self.fault: str | None = None
+        self._line: Line | None = None
+        self._presence_line: Line | None = None
+        self._presence_retry_s = 0.0
+        self._spoken_at_byte = 0
+        self._apply()
+
+    @property
+    def is_flushed(self) -> bool:
+        line = self._line
+        return not (line and (line.is_busy or line.in_driver_bytes))
+
+    def _apply(self) -> None:
+        self._applied = lane, link, self.presence.settings = self.settings
+        desk = Desk(lane, link, self._outbox, self._alarms, self._on_presence_message)
+        self._talker, self.fault = TALKERS[link.protocol](desk, time.monotonic()), None
+        self._outbox.in_use, self._outbox.at_most_once = link.port is not None, link.protocol == "lines"
+
+    def _on_presence_message(self, present: bool) -> None:
+        if self.presence.settings.source == "message":
+            self.presence.note(present, time.monotonic())
+
+    def _turn(self) -> None:
+        if self.settings != self._applied:
+            self._finish()
+            self._apply()
+        link = self._applied[1]
+        try:
+            if link.port:
+                self._talk(self._line or self._open(link.port, link), link)
+            else:
+                self._stopping.wait(POLL_S if self.presence.settings.port else REOPEN_EVERY_S)
+        except InputError as error:
+            self.fault = str(error)
+            self._hang_up()
+            self._listen_while(REOPEN_EVERY_S)
+        self._read_modem_line()
+
+    def _open(self, port: str, link: Link) -> Line:
+        self._line = Line(port, link)
+        self._outbox.is_open = True
+        self._outbox.changed.set()
+        return self._line
+
+    def _talk(self, line: Line, link: Link) -> None:
+        talker = self._talker
+        if not line.is_busy and (data := talker.speak(time.monotonic())):
+            self._spoken_at_byte = line.written_bytes
+            line.write(data)
+        talker.hear(line.read(URGENT_POLL_S if talker.is_urgent else POLL_S), time.monotonic())
+        self.fault = "the line takes no more bytes" if line.stalled_s > stall_limit_s(link) else talker.fault
+
+    def _listen_while(self, wait_s: float) -> None:
+        until_s = time.monotonic() + wait_s
+        while time.monotonic() < until_s and not self._stopping.wait(POLL_S):
+            self._read_modem_line()
+
+    def _read_modem_line(self) -> None:
+        settings, now_s = self.presence.settings, time.monotonic()
+        if settings.source in ("none", "message"):
+            return
+        line = self._line
+        if settings.port not in (None, self._applied[1].port):
+            if self._presence_line is None and now_s > self._presence_retry_s:
+                self._presence_retry_s = now_s + REOPEN_EVERY_S
+                with suppress(InputError):  # The missing signal raises its own alarm.
+                    self._presence_line = Line(settings.port or "", Link())
+            line = self._presence_line
+        level = line.modem_line(settings.source) if line else None
+        self.presence.note(None if level is None else level != settings.inverted, now_s)
+        if level is None:
+            self._close_presence_line()
+
+    def _hang_up(self) -> None:
+        line, self._line, self._outbox.is_open = self._line, None, False
+        if line:
+            self._talker.interrupt(begun=line.written_bytes > self._spoken_at_byte)
+            line.close()
+
+    def _close_presence_line(self) -> None:
+        line, self._presence_line = self._presence_line, None
+        if line:
+            line.close()
+
+    def _finish(self) -> None:
+        self._hang_up()
+        self._close_presence_line()

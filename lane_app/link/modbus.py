@@ -1,0 +1,126 @@
+"""A Modbus RTU server with a queue of records. pymodbus reads and builds the frames; the port is ours."""
+
+import secrets
+from contextlib import suppress
+
+from pymodbus import ExcCodes, ModbusException, ModbusPdu
+from pymodbus.framer import FramerRTU
+from pymodbus.pdu import PDUexception
+
+from lane_app.link import registers
+from lane_app.link.line import seconds_for
+from lane_app.link.registers import ACKNOWLEDGE_AT, PRESENCE_AT, Registers
+from lane_app.link.talker import Desk, Talker
+from lane_app.outbox import Entry
+
+READS, WRITES = (3, 4), (6, 16)
+MAX_FRAME_BYTES = 256
+
+
+class FrameFinder:
+    """Finds the frame for one address that the bytes so far end with.
+
+    RTU parts frames by silence, which USB adapters and device servers blur, and pymodbus's own search can stall on
+    other devices' answers. But a frame that awaits an answer is always the last thing on the bus.
+    """
+
+    def __init__(self, address: int) -> None:
+        self._address, self._heard = address, b""
+
+    def feed(self, data: bytes) -> bytes | None:
+        heard = self._heard = (self._heard + data)[-MAX_FRAME_BYTES:]
+        for start in range(len(heard) - FramerRTU.MIN_SIZE, -1, -1) if data else ():
+            if heard[start] == self._address and FramerRTU.check_CRC(heard[start:-2], int.from_bytes(heard[-2:])):
+                return heard[start:]
+        return None
+
+    def clear(self) -> None:
+        self._heard = b""
+
+
+def decode(frame: bytes, is_request: bool) -> ModbusPdu | None:
+    with suppress(ModbusException):
+        used_bytes, pdu = FramerRTU(is_request, None).handleFrame(frame, 0, 0)
+        return pdu if used_bytes == len(frame) else None
+    return None
+
+
+def encode(pdu: ModbusPdu) -> bytes:
+    return FramerRTU(pdu.is_request, None).buildFrame(pdu)
+
+
+class ModbusServer(Talker):
+    def __init__(self, desk: Desk, now_s: float) -> None:
+        super().__init__(desk, now_s)
+        self._finder = FrameFinder(desk.settings.modbus_address)
+        self._answer = b""
+        self._asked_s = self._moved_s = now_s
+        # At random, so that an acknowledgement from before a restart does not fit.
+        self._ticket = secrets.randbelow(0xFFFF) + 1
+        self._shown: Entry | None = None
+        self._written = [0, 0]
+
+    def hear(self, data: bytes, now_s: float) -> None:
+        if (frame := self._finder.feed(data)) and (response := self._respond(frame, now_s)):
+            self._finder.clear()
+            self._answer, self._asked_s = encode(response), now_s
+
+    def speak(self, now_s: float) -> bytes:
+        if self._outbox.head is None:
+            self._moved_s = now_s
+        silence_s = self._settings.modbus_silence_s
+        if now_s - self._asked_s > silence_s:
+            self.fault = "the controller sends no request"
+        else:
+            self.fault = "the controller asks, but acknowledges nothing" if now_s - self._moved_s > silence_s else None
+        # The controller needs the standard's 3.5 characters of silence to turn its line round.
+        if now_s - self._asked_s < max(seconds_for(3.5, self._settings), 0.00175):
+            return b""
+        answer, self._answer = self._answer, b""
+        return answer
+
+    @property
+    def is_urgent(self) -> bool:
+        return bool(self._answer)
+
+    def interrupt(self, begun: bool) -> None:
+        self._answer = b""
+
+    def _respond(self, frame: bytes, now_s: float) -> ModbusPdu | None:
+        address, function = frame[:2]
+        if function not in (*READS, *WRITES):
+            return PDUexception(address, function, ExcCodes.ILLEGAL_FUNCTION) if 0 < function < 0x80 else None
+        if (request := decode(frame, is_request=True)) is None:
+            return None
+        if isinstance(request, PDUexception):
+            return PDUexception(address, function, request.exception_code)
+        first, end = request.address, request.address + request.count
+        writable = first >= ACKNOWLEDGE_AT and end <= PRESENCE_AT + 1
+        if not (writable or (function in READS and end <= registers.COUNT)):
+            return request.respondExp(ExcCodes.ILLEGAL_ADDRESS)
+        if function in WRITES:
+            for at, value in enumerate(request.registers, first):
+                self._write(at, value, now_s)
+        elif writable:
+            request.registers = self._written[first - ACKNOWLEDGE_AT : end - ACKNOWLEDGE_AT]
+        else:
+            request.registers = self._registers(now_s).pack()[first:end]
+        request.is_request = False
+        return request
+
+    def _registers(self, now_s: float) -> Registers:
+        head, state = self._outbox.head, (self._desk.alarms(), int(now_s), self._outbox.waiting)
+        if head is None:
+            return Registers(*state)
+        if head is not self._shown:
+            self._shown, self._ticket = head, self._ticket % 0xFFFF + 1
+        kind = registers.REVERSAL if head.message.is_reversal else registers.VEHICLE
+        return Registers(*state, self._ticket, kind if head.message.record.epoch else registers.TEST, head.message)
+
+    def _write(self, at: int, value: int, now_s: float) -> None:
+        self._written[at - ACKNOWLEDGE_AT] = value
+        if at == PRESENCE_AT:
+            self._desk.on_presence(bool(value))
+        elif value == self._ticket and self._shown:
+            self._shown, self._moved_s = None, now_s
+            self._outbox.settle()

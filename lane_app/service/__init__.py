@@ -1,0 +1,1 @@
+"""The unattended service: one lane, from its camera to its controller."""

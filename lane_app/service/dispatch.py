@@ -1,0 +1,61 @@
+"""All that lies behind the counter: the journal, the serial line, and their alarms."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from core.alarms import Alarm
+from core.site import Site
+from lane_app.journal import database
+from lane_app.journal.store import Store
+from lane_app.link.link import LinkWorker
+from lane_app.outbox import Outbox
+from lane_app.service.alarms import Alarms
+
+# Longer than any healthy disk takes over a commit.
+HUNG_S = 10.0
+# On the way out, how long a silent line and a busy one are waited for.
+PATIENCE_S, MAX_DRAIN_S = 2.0, 8.0
+
+
+class Dispatch:
+    def __init__(self, state: Path, lane_name: str, site: Site) -> None:
+        self._state, self.outbox = state, Outbox()
+        self.store = Store(state, site.storage, self.outbox)
+        self.alarms = Alarms(self.store.note_alarm)
+        self.link = LinkWorker(self.outbox, lambda: self.alarms.standing, (lane_name, site.link, site.presence))
+
+    def start(self) -> None:
+        self.store.start()
+        self.link.start()
+
+    def configure(self, lane_name: str, site: Site) -> None:
+        self.store.settings, self.link.settings = site.storage, (lane_name, site.link, site.presence)
+
+    def check(self, other_storage_fault: str | None = None) -> None:
+        """Brings the alarms up to date. It looks at the disk, so keep it off the frame loop."""
+        self.alarms.set(Alarm.LINK_DOWN, self.link.fault)
+        fault = "the disk does not answer" if self.store.stalled_s > HUNG_S else self.store.fault
+        if not fault and (aside := database.files_set_aside(self._state)):
+            fault = f"a damaged journal was set aside as {aside[-1]}; move it elsewhere to clear this"
+        self.alarms.set(Alarm.STORAGE_FAILING, fault or other_storage_fault)
+
+    def status(self) -> dict[str, Any]:
+        link, (epoch, seq) = self.link.settings[1], self.outbox.numbering
+        return {
+            "link": {"port": link.port, "protocol": link.protocol, "waiting": self.outbox.waiting},
+            "journal": {"epoch": epoch, "seq": seq, "unstored": self.store.unstored, "lost": self.store.lost},
+        }
+
+    def stop(self) -> None:
+        """Gives the last records a moment to go out. What stays behind is sent after the next start."""
+        started_s = moved_s = time.monotonic()
+        waiting = None
+        while not (self.store.is_idle and not (self.outbox.in_use and self.outbox.waiting) and self.link.is_flushed):
+            if waiting != self.outbox.waiting:
+                waiting, moved_s = self.outbox.waiting, time.monotonic()
+            if time.monotonic() > min(moved_s + PATIENCE_S, started_s + MAX_DRAIN_S):
+                break
+            time.sleep(0.02)
+        self.link.stop()
+        self.store.stop(HUNG_S)

@@ -1,0 +1,131 @@
+"""Makes and stores each vehicle's side view, and a flagged one's trace and clip, beside the frame loop."""
+
+import queue
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+import cv2
+import numpy as np
+import structlog
+
+from core.counting.axles import Verdict
+from core.frame import Frame, working_picture
+from core.lane import Lane
+from core.scene.side_view import SideView
+from core.site import Storage
+from core.trace.trace import Trace
+from lane_app.journal.shelf import CLIP, SIDE_VIEW, TRACE, Shelf
+from lane_app.outbox import Entry
+from lane_app.service.film import Film
+from lane_app.worker import Worker
+
+log = structlog.get_logger()
+
+MAX_WIDTH_PX = 800
+MAX_QUEUED_PIXELS, MAX_QUEUED_JOBS = 10_000_000, 400
+# Finished evidence waits for its vehicle's number, which takes one commit.
+MAX_WAITING = 4
+TIDY_EVERY_S = 0.5
+
+
+@dataclass(frozen=True)
+class _Made:
+    entry: Entry
+    files: dict[str, bytes]
+    trace: Trace | None
+
+
+class Evidence(Worker):
+    """The frame loop only hands over references. If this thread falls behind, it leaves frames out."""
+
+    def __init__(self, state: Path, settings: Storage) -> None:
+        super().__init__("evidence")
+        self.settings, self._shelf = settings, Shelf(state)
+        self.fault: str | None = None
+        self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._waiting: deque[_Made] = deque(maxlen=MAX_WAITING)
+        self._lane: Lane | None = None
+        self._view: SideView | None = None
+        self._film = Film()
+        self._reading_px: float | None = None
+        self._tidy_s = 0.0
+        self._release = version("wheelset")
+
+    def begin(self, lane: Lane, lead_in: Sequence[Frame]) -> None:
+        self._offer(partial(self._begin, lane, lead_in), MAX_QUEUED_JOBS)
+
+    def add(self, frame: Frame, reading_px: float, step_px: float) -> None:
+        self._offer(partial(self._add, frame, reading_px, step_px), max(2, MAX_QUEUED_PIXELS // frame.luma.size))
+
+    def end(self, entry: Entry, verdict: Verdict, trace: Trace | None) -> None:
+        self._offer(partial(self._end, entry, verdict, trace), MAX_QUEUED_JOBS)
+
+    def _offer(self, job: Callable[[], None], most: int) -> None:
+        if self.settings.evidence_mb and self._jobs.qsize() < min(most, MAX_QUEUED_JOBS):
+            self._jobs.put(job)
+
+    def _turn(self) -> None:
+        try:
+            self._jobs.get(timeout=0.01 if self._waiting else 0.2)()
+        except queue.Empty:
+            pass
+        except Exception:  # No picture is worth stopping the count for.
+            log.exception("evidence could not be made")
+        try:
+            while self._waiting and self._waiting[0].entry.numbered:
+                self._put(self._waiting.popleft())
+            if self._jobs.empty() and time.monotonic() > self._tidy_s:
+                self._tidy_s = time.monotonic() + TIDY_EVERY_S
+                self._shelf.tidy(self.settings)
+        except OSError as error:
+            self.fault = f"evidence cannot be stored: {error.strerror}"
+
+    def _finish(self) -> None:
+        until_s = time.monotonic() + 3
+        while (self._waiting or not self._jobs.empty()) and time.monotonic() < until_s:
+            self._turn()
+
+    def _begin(self, lane: Lane, lead_in: Sequence[Frame]) -> None:
+        if lane is not self._lane or self._view is None:
+            self._lane, self._view = lane, SideView(lane)
+        self._view.clear()
+        self._film, self._reading_px = Film(), None
+        for frame in lead_in:
+            self._film.add(_reduced(frame), frame.capture_s, moving=True)
+
+    def _add(self, frame: Frame, reading_px: float, step_px: float) -> None:
+        if self._view:
+            picture = _reduced(frame)
+            # From the last frame that was taken, which need not be the last that came.
+            step_px = step_px if self._reading_px is None else (reading_px - self._reading_px or step_px)
+            moving = abs(step_px) > frame.luma.shape[1] / 1000
+            if moving or self._reading_px is None:
+                self._view.add(picture, reading_px, step_px)
+                self._reading_px = reading_px
+            self._film.add(picture, frame.capture_s, moving)
+
+    def _end(self, entry: Entry, verdict: Verdict, trace: Trace | None) -> None:
+        files, film, self._film = {}, self._film, Film()
+        if self._view and self._reading_px is not None:
+            files[SIDE_VIEW] = cv2.imencode(".jpg", self._view.marked(verdict), (cv2.IMWRITE_JPEG_QUALITY, 75))[
+                1
+            ].tobytes()
+        if entry.message.record.flags and (clip := film.to_bytes()):
+            files[CLIP] = clip
+        self._reading_px = None
+        self._waiting.append(_Made(entry, files, trace))
+
+    def _put(self, made: _Made) -> None:
+        record = made.entry.message.record
+        files = made.files | ({TRACE: made.trace.to_bytes(self._release, record.as_json())} if made.trace else {})
+        stored = self._shelf.put(record.epoch, record.seq, files, self.settings)
+        self.fault = None if stored else f"less than {self.settings.reserve_mb} MB of the disk is free"
+
+
+def _reduced(frame: Frame) -> np.ndarray:
+    return working_picture(frame, 2 ** ((frame.luma.shape[1] - 1) // MAX_WIDTH_PX).bit_length())

@@ -1,0 +1,51 @@
+"""Loads changed settings beside the frame loop, and keeps the old ones if the new are bad."""
+
+from core.alarms import Alarm
+from core.errors import InputError
+from core.pipeline import Pipeline
+from lane_app.service.alarms import Alarms
+from lane_app.service.frame_loop import FrameLoop
+from lane_app.service.setup import Changes, Choices, Setup, load_setup
+from lane_app.worker import Worker
+
+LOOK_EVERY_S = 0.5
+# A rejected file may name a model or scheme that is mended later, and that we are not watching.
+RETRY_AFTER_LOOKS = 20
+
+
+class Reloader(Worker):
+    """`pending` is a sound setup that waits for a gap in the traffic. Set `asked` to load without a change."""
+
+    def __init__(self, choices: Choices, loop: FrameLoop, alarms: Alarms) -> None:
+        super().__init__("reloader")
+        self._choices, self._loop, self._alarms = choices, loop, alarms
+        self._changes = Changes(loop.setup.files)
+        self.loaded, self.asked = loop.setup, False
+        self._rejected_looks = 0
+
+    @property
+    def pending(self) -> Setup | None:
+        return None if (loaded := self.loaded) is self._loop.setup else loaded
+
+    def _turn(self) -> None:
+        self._stopping.wait(LOOK_EVERY_S)
+        self._rejected_looks += Alarm.SETTINGS_REJECTED in self._alarms.standing
+        if self._changes.have_settled() or self.asked or self._rejected_looks > RETRY_AFTER_LOOKS:
+            self.asked, self._rejected_looks = False, 0
+            try:
+                self.loaded = setup = self._checked(load_setup(self._choices))
+            except InputError as error:
+                self._alarms.set(Alarm.SETTINGS_REJECTED, f"{error} (the old settings stay in use)")
+                return
+            self._alarms.set(Alarm.SETTINGS_REJECTED, None)
+            self._changes.follow(setup.files)
+
+    def _checked(self, setup: Setup) -> Setup:
+        shot, before, picture = self._loop.shot, self._loop.setup, setup.lane.picture
+        size = (picture.width_px, picture.height_px)
+        changed = size != (before.lane.picture.width_px, before.lane.picture.height_px)
+        if changed and shot and setup.source == before.source and size != shot.decoded.size:
+            found = "×".join(map(str, shot.decoded.size))
+            raise InputError(f"{self._choices.lane_path} is for {size[0]}×{size[1]} px, but the camera sends {found}")
+        Pipeline(setup.lane, setup.model, None, setup.scheme)  # It refuses what it cannot work with.
+        return setup

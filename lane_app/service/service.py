@@ -1,0 +1,96 @@
+"""Starts a lane's threads, runs the frame loop, and stops it all in an order that loses no vehicle."""
+
+import gc
+import sys
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import structlog
+
+from core.pipeline import Pipeline
+from lane_app.page.server import PageServer
+from lane_app.service.dispatch import Dispatch
+from lane_app.service.evidence import Evidence
+from lane_app.service.frame_loop import FrameLoop
+from lane_app.service.notify import notify
+from lane_app.service.reloader import Reloader
+from lane_app.service.setup import Choices, Setup
+from lane_app.service.state import Tenancy
+from lane_app.service.supervisor import Supervisor
+from lane_app.video.capture import Capture
+
+log = structlog.get_logger()
+
+# New settings wait until the lane has been empty for this long.
+RELOAD_GAP_S = 0.5
+# Python lets a busy thread keep the interpreter for 5 ms, which is several frames' work.
+SWITCH_INTERVAL_S = 0.0005
+
+
+class Service:
+    """Set `stopping`, from a signal handler or any thread, to end `run`."""
+
+    def __init__(self, choices: Choices, setup: Setup, state: Path) -> None:
+        Pipeline(setup.lane, setup.model, None, setup.scheme)  # Refuses now what it would refuse at the first frame.
+        self._choices, self.state, self.stopping = choices, state, False
+        self._tenancy = Tenancy(state)
+        self.dispatch = Dispatch(state, setup.lane.lane.name, setup.lane)
+        self.evidence = Evidence(state, setup.lane.storage)
+        self.capture = Capture(setup.source, choices.repeat)
+        self.loop = FrameLoop(setup, self.dispatch, self.evidence, choices.budget_ms)
+        self.reloader = Reloader(choices, self.loop, self.dispatch.alarms)
+        self.supervisor = Supervisor(self, self._tenancy)
+        self.page = PageServer(state, self.supervisor.status, self.loop)
+        self.turned_s = time.monotonic()
+        self._dropped = 0
+
+    def run(self) -> bool:
+        """Until it is stopped or a clip ends. False if a thread has failed, which only a restart can mend."""
+        sys.setswitchinterval(SWITCH_INTERVAL_S)
+        gc.freeze()  # Or each full collection walks all of numba, in the middle of some frame.
+        with ExitStack() as stack:
+            stack.enter_context(closing(self._tenancy))
+            stack.enter_context(closing(self.page)).listen_on(self.loop.setup.lane.page.port)
+            for part in (self.dispatch, self.evidence, self.reloader, self.supervisor):
+                part.start()
+                stack.callback(part.stop)
+            self.capture.start()
+            stack.callback(lambda: self.capture.stop(0.5))
+            stack.callback(self.loop.interrupt)
+            stack.callback(notify, STOPPING=1)
+            notify(READY=1)
+            log.info(
+                "started", lane=self.loop.setup.lane.lane.name, source=self.capture.source.name, state=str(self.state)
+            )
+            while not (self.stopping or self.capture.ended or self._has_failed()):
+                self._turn()
+        log.info("stopped", frames=self.loop.times.frames, frame_ms=self.loop.times.summary_ms())
+        return not self._has_failed()
+
+    def _has_failed(self) -> bool:
+        workers = (self.capture, self.dispatch.store, self.dispatch.link, self.evidence, self.reloader, self.supervisor)
+        return any(worker.failed for worker in workers)
+
+    def _turn(self) -> None:
+        capture, loop = self.capture, self.loop
+        shot, self.turned_s = capture.take(0.1), time.monotonic()
+        if shot:
+            dropped, self._dropped = capture.dropped - self._dropped, capture.dropped
+            loop.take(shot, dropped)
+            self.page.offer()
+        elif loop.shot and (capture.fault or self.turned_s - loop.shot.arrival_s > capture.source.settings.timeout_s):
+            loop.interrupt()
+        if (setup := self.reloader.pending) and (loop.run is None or loop.idle_s >= RELOAD_GAP_S):
+            self._switch_to(setup)
+
+    def _switch_to(self, setup: Setup) -> None:
+        if setup.source != self.loop.setup.source:
+            self.capture.stop(0)
+            self.capture, self._dropped = Capture(setup.source, self._choices.repeat), 0
+            self.capture.start()
+        self.loop.configure(setup)
+        self.dispatch.configure(setup.lane.lane.name, setup.lane)
+        self.evidence.settings = setup.lane.storage
+        self.page.listen_on(setup.lane.page.port)
+        log.info("new settings are in use", file=str(self._choices.lane_path))

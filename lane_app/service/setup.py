@@ -1,0 +1,118 @@
+"""All that a lane runs on, loaded and checked as a whole, and a watch for changes to it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.classes.scheme import MAX_AXLES, Scheme
+from core.classes.scheme_file import check_against_lane
+from core.detection.model import Model
+from core.errors import InputError
+from core.events import UNKNOWN_CLASS
+from core.lane import Lane
+from core.site import Site
+from lane_app.link.registers import CLASS_BYTES
+from lane_app.link.templated import Templated
+from lane_app.settings import SHIPPED_MODEL, load_lane, load_model, load_scheme, model_path_of
+from lane_app.video.clip import Clip
+from lane_app.video.source import Source, source_of
+
+_Stamp = tuple[int, int, int] | None
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the command line says. It outlasts every reload."""
+
+    lane_path: Path
+    source: str | None = None
+    serial: str | None = None
+    page_port: int | None = None
+    budget_ms: float | None = None
+    repeat: bool = False
+
+
+@dataclass(frozen=True)
+class Setup:
+    lane: Lane
+    model: Model
+    scheme: Scheme
+    source: Source
+    # The model's file as it was when it was read.
+    model_stamp: _Stamp
+    files: tuple[Path, ...]
+
+    def counts_like(self, other: "Setup") -> bool:
+        """If so, a change from one to the other can keep what has been learnt of the scene."""
+        rest = set(Site.model_fields) - {"presence", "alarms"}
+        same_lane = self.lane.model_dump(exclude=rest) == other.lane.model_dump(exclude=rest)
+        return same_lane and (self.model_stamp, self.scheme) == (other.model_stamp, other.scheme)
+
+
+def load_setup(choices: Choices) -> Setup:
+    path, folder = choices.lane_path, choices.lane_path.parent
+    lane = load_lane(path)
+    link = lane.link.model_copy(update={"port": choices.serial or lane.link.port})
+    page = lane.page.model_copy(update={"port": choices.page_port or lane.page.port})
+    lane = lane.model_copy(update={"link": link, "page": page})
+    size = (lane.picture.width_px, lane.picture.height_px)
+    source = source_of(choices.source, lane.camera, path, size)
+    if source.is_clip:
+        with Clip(Path(source.address)) as clip:
+            if clip.size != size:
+                raise InputError(
+                    f"{path} is for a picture of {size[0]}×{size[1]} px, but {clip.path} has "
+                    f"{clip.size[0]}×{clip.size[1]}"
+                )
+    scheme = load_scheme(lane.lane.scheme, folder)
+    check_against_lane(scheme, lane, lane.lane.scheme)
+    try:
+        _check_connections(lane, scheme)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    model_path = model_path_of(lane, path) or SHIPPED_MODEL
+    password_path = folder / lane.camera.password_file if lane.camera.password_file else path.with_suffix(".password")
+    files = (path, model_path, folder / lane.lane.scheme, password_path)
+    return Setup(lane, load_model(model_path), scheme, source, _stamp(model_path), files)
+
+
+def _check_connections(lane: Lane, scheme: Scheme) -> None:
+    link, presence = lane.link, lane.presence
+    classes = {UNKNOWN_CLASS} | {
+        rule.vehicle_class.replace("{axles}", str(axles)).replace("{ground_axles}", str(axles))
+        for rule in scheme.rule
+        for axles in range(2, MAX_AXLES + 1)
+    }
+    if link.template:
+        Templated(link).check(lane.lane.name, classes - {UNKNOWN_CLASS})
+    if link.protocol == "modbus" and (long := [name for name in classes if len(name.encode()) > CLASS_BYTES]):
+        raise InputError(f"the class {long[0]!r} is longer than the {CLASS_BYTES} bytes that Modbus has for it")
+    if presence.source != "none" and not (link.port or (presence.port and presence.source != "message")):
+        raise InputError(f'presence.source is "{presence.source}", but there is no port for it; set link.port')
+
+
+def _stamp(path: Path) -> _Stamp:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_ino, status.st_size, status.st_ctime_ns
+    return None
+
+
+class Changes:
+    """Notices that files have changed and then come to rest, so that a half-saved one is not read."""
+
+    def __init__(self, files: tuple[Path, ...]) -> None:
+        self._files = files
+        self._taken = self._last = [_stamp(path) for path in files]
+
+    def follow(self, files: tuple[Path, ...]) -> None:
+        """Watches other files from now on. The first, the lane file, stays as it was last seen."""
+        self._files = files
+        self._taken = self._last = [self._taken[0], *(_stamp(path) for path in files[1:])]
+
+    def have_settled(self) -> bool:
+        last, self._last = self._last, [_stamp(path) for path in self._files]
+        if self._last != last or last == self._taken:
+            return False
+        self._taken = last
+        return True

@@ -1,0 +1,100 @@
+"""Looks over the other threads: raises their alarms, answers `wheelset status`, and feeds systemd's watchdog."""
+
+import time
+from typing import TYPE_CHECKING, Any
+
+from core.alarms import Alarm
+from lane_app import cache_recovery
+from lane_app.record import utc_text
+from lane_app.service.notify import notify, watchdog_s
+from lane_app.service.state import Tenancy
+from lane_app.worker import Worker
+
+if TYPE_CHECKING:
+    from lane_app.service.service import Service
+
+CHECK_EVERY_S = 0.2
+# A camera that has not yet failed may take this long over its first picture.
+FIRST_FRAME_S = 4.5
+# The frame loop turns ten times a second even without frames. The others wait for the network.
+LOOP_HUNG_S, THREAD_HUNG_S = 1.0, 45.0
+# A damaged compile cache mends itself, but speaks of a bad disk, so it shows for a while.
+CACHE_ALARM_S = 600.0
+
+
+class Supervisor(Worker):
+    def __init__(self, service: "Service", tenancy: Tenancy) -> None:
+        super().__init__("supervisor")
+        self._service, self._tenancy, self._alarms = service, tenancy, service.dispatch.alarms
+        self._started_s, self._ping_s = time.monotonic(), 0.0
+        self._told = ""
+
+    def _turn(self) -> None:
+        service, now_s = self._service, time.monotonic()
+        self._alarms.set(Alarm.CAMERA_LOST, self._camera_fault(now_s))
+        cache_fault = cache_recovery.faults[0] if cache_recovery.faults else None
+        service.dispatch.check(
+            service.evidence.fault or (cache_fault if now_s - self._started_s < CACHE_ALARM_S else None)
+        )
+        if (line := self._summary()) != self._told:
+            notify(STATUS=line)
+            self._told = line
+        if (interval_s := watchdog_s()) and now_s > self._ping_s and not self._is_hung(now_s):
+            notify(WATCHDOG=1)
+            self._ping_s = now_s + interval_s / 4
+        self._tenancy.answer(self.status, CHECK_EVERY_S)
+
+    def _is_hung(self, now_s: float) -> bool:
+        """Not the store: a restart would not mend the disk, and would lose what waits in memory."""
+        service = self._service
+        slowest_s = max(service.capture.stalled_s, service.dispatch.link.stalled_s)
+        return now_s - service.turned_s > LOOP_HUNG_S or slowest_s > THREAD_HUNG_S
+
+    def _camera_fault(self, now_s: float) -> str | None:
+        capture = self._service.capture
+        if capture.has_played:
+            return None
+        if capture.arrival_s is None:
+            # A camera that has just replaced a lost one has yet to prove itself.
+            late = now_s - capture.made_s > FIRST_FRAME_S or Alarm.CAMERA_LOST in self._alarms.standing
+        else:
+            late = now_s - capture.arrival_s > capture.source.settings.timeout_s
+        return capture.fault or (f"{capture.source.name}: no picture arrives" if late else None)
+
+    def _summary(self) -> str:
+        if alarms := self._alarms.standing:
+            return "ALARM " + "; ".join(f"{alarm}: {standing.cause}" for alarm, standing in alarms.items())
+        return (
+            f"Counting; last vehicle {self._service.dispatch.outbox.numbering[1]}"
+            if self._service.loop.shot
+            else "Starting"
+        )
+
+    def status(self) -> dict[str, Any]:
+        service, now_s = self._service, time.monotonic()
+        loop, capture, alarms = service.loop, service.capture, self._alarms.standing
+        health = "alarm" if alarms else "ok" if loop.shot else "starting"
+        return {
+            "health": "hung" if now_s - service.turned_s > 5 * LOOP_HUNG_S else health,
+            "state": str(service.state),
+            "lane": loop.setup.lane.lane.name,
+            "uptime_s": round(now_s - self._started_s),
+            "alarms": [
+                {"alarm": alarm, "cause": each.cause, "since_utc": utc_text(each.since_utc_ms)}
+                for alarm, each in sorted(alarms.items())
+            ],
+            "camera": {
+                "source": capture.source.name,
+                "fps": round(loop.shot.fps, 2) if loop.shot else None,
+                "frame_age_s": round(now_s - capture.arrival_s, 2) if capture.arrival_s else None,
+                "frames": loop.times.frames,
+                "dropped": capture.dropped,
+            },
+            "budget_ms": round(loop.times.budget_ms, 2),
+            "frame_ms": loop.times.summary_ms(),
+            "over_budget": loop.times.over_budget,
+            "degraded": loop.times.degraded,
+            "presence": service.dispatch.link.presence.at(now_s),
+            "reload_waiting": service.reloader.pending is not None,
+            "vehicles": [record.as_json() for record in reversed(service.dispatch.store.recent.copy())],
+        } | service.dispatch.status()
