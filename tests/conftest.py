@@ -1,14 +1,17 @@
 """Fixtures for all tests: the real data, the real command, and a real terminal to stand in for a serial line."""
 
 import os
+import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from lane_app import compile_cache
 from tests.pty_pair import PtyPair
+from tests.waiting import lacking
 
 compile_cache.prepare()
 
@@ -20,9 +23,31 @@ def shared_data() -> Path:
     """Real photos and clips, which are not ours to put in the repository."""
     folder = Path(os.environ.get("WHEELSET_DATA") or REPOSITORY.parent / "shared" / "data")
     if not folder.is_dir():
-        reason = f"no real photos and clips in {folder}; set WHEELSET_DATA to their folder"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+        lacking(f"no real photos and clips in {folder}; set WHEELSET_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program that is not ours: program("mbpoll")."""
+    return lambda name: shutil.which(name) or lacking(f"{name} is not installed; .ci/run shows where to get it")
+
+
+@pytest.fixture(scope="session")
+def two_vehicles(tmp_path_factory):
+    """A short clip of a car and then a rigid truck, and the lane file for it."""
+    from tests.lane_service import TwoVehicles
+
+    return TwoVehicles(tmp_path_factory.mktemp("clip") / "two.mp4")
+
+
+@pytest.fixture
+def start_service(tmp_path):
+    """Starts `wheelset run` on tmp_path/lane.toml, and kills what is left of it afterwards."""
+    from tests.lane_service import LaneService
+
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(LaneService(tmp_path, *arguments, **options))
 
 
 @pytest.fixture(scope="session")

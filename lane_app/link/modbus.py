@@ -1,5 +1,6 @@
 """A Modbus RTU server with a queue of records. pymodbus reads and builds the frames; the port is ours."""
 
+import logging
 import secrets
 from contextlib import suppress
 
@@ -15,6 +16,10 @@ from lane_app.outbox import Entry
 
 READS, WRITES = (3, 4), (6, 16)
 MAX_FRAME_BYTES = 256
+_FRAMERS = {is_request: FramerRTU(is_request, None) for is_request in (True, False)}
+
+# It would print a line for each stray byte.
+logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
 
 
 class FrameFinder:
@@ -40,13 +45,13 @@ class FrameFinder:
 
 def decode(frame: bytes, is_request: bool) -> ModbusPdu | None:
     with suppress(ModbusException):
-        used_bytes, pdu = FramerRTU(is_request, None).handleFrame(frame, 0, 0)
+        used_bytes, pdu = _FRAMERS[is_request].handleFrame(frame, 0, 0)
         return pdu if used_bytes == len(frame) else None
     return None
 
 
 def encode(pdu: ModbusPdu) -> bytes:
-    return FramerRTU(pdu.is_request, None).buildFrame(pdu)
+    return _FRAMERS[pdu.is_request].buildFrame(pdu)
 
 
 class ModbusServer(Talker):

@@ -1,7 +1,9 @@
 """The controller's end of the line: reads sentences, if need be from a pty of its own."""
 
+import fcntl
 import os
 import select
+import termios
 import threading
 import tty
 from collections.abc import Callable, Iterable, Iterator
@@ -32,6 +34,8 @@ class Pty:
         self._ending = threading.Event()
 
     def read(self, wait_s: float) -> bytes:
+        # A sender that was killed would leave the terminal barred, since we hold it open.
+        fcntl.ioctl(self._senders, termios.TIOCNXCL)
         return os.read(self._ours, 4096) if select.select([self._ours], [], [], wait_s)[0] else b""
 
     def write(self, data: bytes) -> None:

@@ -53,6 +53,8 @@ def _explained(source: Source, error: av.FFmpegError) -> CameraError:
         return CameraError(source, "the camera does not answer")
     if isinstance(error, av.InvalidDataError) and source.format == "mpjpeg":
         return CameraError(source, "this is no MJPEG stream, or it has broken off")
+    if isinstance(error, av.InvalidDataError) and source.format == "rtsp":  # Also how FFmpeg reports silence.
+        return CameraError(source, "the camera does not answer, or not in RTSP")
     return CameraError(source, _CAUSES.get(error.errno or 0) or (error.strerror or "it has failed").lower())
 
 

@@ -1,8 +1,6 @@
 import json
 import random
-import re
 from datetime import UTC, datetime, timedelta, timezone
-from pathlib import Path
 
 import pytest
 
@@ -14,16 +12,14 @@ from lane_app.link.sentences import (
     MAX_SENTENCE_BYTES,
     Garbled,
     Sentence,
+    alarm_sentence,
     encode,
+    heartbeat_sentence,
     reversal_sentence,
+    trial_sentence,
     vehicle_sentence,
 )
-
-MANUAL = (Path(__file__).parents[3] / "docs" / "serial.md").read_text(encoding="utf-8")
-
-
-def examples(language):
-    return "".join(re.findall(f"```{language}\n(.*?)```", MANUAL, re.DOTALL))
+from tests.serial_manual import MANUAL, examples, wire_examples
 
 
 def test_the_manuals_examples_are_what_we_send():
@@ -35,7 +31,13 @@ def test_the_manuals_examples_are_what_we_send():
         vehicle_sentence("Süd, 2", 1, start + timedelta(seconds=5), car, forward),
         reversal_sentence("3", 1, start + timedelta(seconds=6), Reversal(41, 0)),
     ]
-    assert examples("text").replace("\n", "\r\n").encode() == b"".join(sent)
+    later_ms = round(start.timestamp() * 1000) + 7000
+    notices = [
+        alarm_sentence("3", 1, 1, later_ms, "camera_lost", True),
+        heartbeat_sentence("3", 1, 41, later_ms + 1000, 0, ["camera_lost"]),
+        trial_sentence("3", 1, later_ms + 2000),
+    ]
+    assert wire_examples("text") == b"".join(sent + [notice.encode() for notice in notices])
     assert bytes.fromhex(examples("hex")) == sent[-1]
     assert list(map(json.loads, examples("json").splitlines())) == list(map(to_record, receive(sent)))
     assert all(f"`{flag}`" in MANUAL for flag in Flag)

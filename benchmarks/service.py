@@ -1,0 +1,183 @@
+"""Long runs and timings of the service, on the rigs of its tests. Run it as `python -m benchmarks.service`."""
+
+import json
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import click
+import psutil
+
+from lane_app import compile_cache, logs
+
+compile_cache.prepare()
+
+from core.frame import Frame
+from core.pipeline import Pipeline
+from core.site import Link, Site
+from lane_app.journal import database
+from lane_app.journal.journal import Journal
+from lane_app.service.dispatch import Dispatch
+from lane_app.service.evidence import Evidence
+from lane_app.service.frame_loop import FrameLoop
+from lane_app.service.setup import Choices, load_setup
+from lane_app.video import Clip
+from lane_app.video.capture import Shot
+from tests.cameras import Publisher, RtspServer, Scene, real_clip
+from tests.lane_service import LaneService, write_lane
+from tests.vehicle_feed import FAST, vehicle
+from tests.waiting import until
+
+CLIP = click.argument("clip", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+
+
+@contextmanager
+def _folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as name:
+        yield Path(name)
+
+
+@contextmanager
+def _controller(folder: Path) -> Iterator[str]:
+    command = [sys.executable, "-m", "lane_app", "controller", "pty", "--protocol", "acknowledged", "--json"]
+    with (folder / "received").open("w") as out, subprocess.Popen(command, stdout=out, stderr=subprocess.PIPE) as process:
+        try:
+            yield process.stderr.readline().split()[-1].decode()
+        finally:
+            process.kill()
+
+
+def _received_seqs(folder: Path) -> list[int]:
+    with (folder / "received").open() as lines:
+        return [record["seq"] for record in map(json.loads, lines) if record["event"] == "vehicle"]
+
+
+def _sizes(process: psutil.Process) -> str:
+    return f"{process.memory_info().rss / 1e6:.1f} MB, {process.num_fds()} files, {process.num_threads()} threads"
+
+
+@click.group()
+def main() -> None:
+    logs.configure()
+
+
+@main.command()
+@click.option("--count", default=1_000_000)
+def vehicles(count: int) -> None:
+    """Vehicles fed in behind the detector, through the journal to an acknowledging controller."""
+    with _folder() as folder:
+        with _controller(folder) as port:
+            dispatch = Dispatch(folder, "3", Site(link=Link(port=port, protocol="acknowledged", **FAST)))
+            dispatch.start()
+            started_s = time.monotonic()
+            for number in range(1, count + 1):
+                entry = dispatch.store.add(vehicle(number))
+                if number % 2000 == 0:
+                    until(lambda: entry.numbered and dispatch.outbox.waiting < 2000)  # noqa: B023
+                if number % (count // 10) == 0:
+                    print(f"{number:>9} vehicles, {time.monotonic() - started_s:4.0f} s: {_sizes(psutil.Process())}")
+            until(lambda: entry.numbered and dispatch.store.is_idle and not dispatch.outbox.waiting)
+            dispatch.stop()
+        print("each once and in order:", _received_seqs(folder) == list(range(1, count + 1)))
+
+
+@main.command()
+@click.option("--count", default=2_000_000)
+def lookup(count: int) -> None:
+    """Whole `wheelset journal` commands on a full journal."""
+    with _folder() as folder:
+        with closing(Journal(folder / database.NAME)) as journal, journal.transaction():
+            for number in range(count):
+                journal.keep(vehicle(number, 1773478800000 + 4320 * number, epoch=1, seq=number + 1))
+        print(f"{count} vehicles, {(folder / database.NAME).stat().st_size / 1e6:.0f} MB")
+        day = "--since 2026-03-15 --until 2026-03-16"
+        for words in (f"show {count // 2}", "list", f"list {day}", f"totals {day}", f"export {day}", "totals --by day"):
+            started_s = time.monotonic()
+            command = [sys.executable, "-m", "lane_app", "journal", *words.split(), "--state", folder]
+            subprocess.run(command, capture_output=True, check=True)
+            print(f"{time.monotonic() - started_s:5.2f} s  {words}")
+
+
+@main.command()
+@CLIP
+@click.option("--minutes", default=20.0, help="Of video.")
+@click.option("--speed", default=6.0)
+def frames(clip: Path, minutes: float, speed: float) -> None:
+    """A clip over and over, through mediamtx to the whole service. Every vehicle is flagged, so that it leaves a clip."""
+    pictures, fps, lane = real_clip(clip)
+    with _folder() as folder, RtspServer("mediamtx", folder) as server, _controller(folder) as port:
+        link = {"port": port, "protocol": "acknowledged"} | FAST
+        against = "right_to_left" if lane.lane.direction == "left_to_right" else "left_to_right"
+        write_lane(folder, lane, camera={"source": server.url}, link=link, lane={"direction": against})
+        with Publisher(server.url, scene := Scene(pictures[0]), fps, speed), LaneService(folder) as service:
+            service.until_counting()
+            rounds = round(minutes * 60 * fps / len(pictures) + 0.5)
+            for done in range(1, rounds + 1):
+                scene.queued += pictures
+                until(lambda: len(scene.queued) < 2 * fps, limit_s=600)
+                if done % max(1, rounds // 10) == 0:
+                    print(f"{done * len(pictures) / fps / 60:5.1f} min: {_sizes(psutil.Process(service.process.pid))}")
+            time.sleep(4)
+            axles = "".join(str(each["axles"]) for each in service.logged("vehicle"))
+            print(f"{rounds} rounds, {service.status['camera']}, alarms {service.logged('alarm raised')}\naxles {axles}")
+
+
+@main.command()
+@CLIP
+@click.option("--trials", default=5)
+def reconnect(clip: Path, trials: int) -> None:
+    """From the stream's return to the next frame that is counted, with a key frame each second."""
+    pictures, fps, lane = real_clip(clip)
+    with _folder() as folder, RtspServer("mediamtx", folder) as server:
+        write_lane(folder, lane, camera={"source": server.url})
+        with Publisher(server.url, Scene(pictures[0]), fps) as publisher, LaneService(folder) as service:
+            for fault in ("killed", "frozen"):
+                waits_s = []
+                for trial in range(trials):
+                    service.until_counting()
+                    server.kill() if fault == "killed" else server.process.send_signal(signal.SIGSTOP)
+                    service.until(lambda: service.alarms == {"camera_lost"})
+                    time.sleep(1.3 * trial + 0.5)
+                    before = service.status["camera"]["frames"]
+                    server.start() if fault == "killed" else server.process.send_signal(signal.SIGCONT)
+                    back_s = time.monotonic()
+                    service.until(lambda: service.status["camera"]["frames"] > before)  # noqa: B023
+                    waits_s.append(time.monotonic() - max(back_s, publisher.connected_s or 0))
+                print(fault, " ".join(f"{wait_s:.2f}" for wait_s in waits_s), "s")
+
+
+@main.command()
+@CLIP
+@click.option("--rounds", default=1)
+def overhead(clip: Path, rounds: int) -> None:
+    """The frame loop's own processor time, with and without what the service adds to the pipeline."""
+    with _folder() as folder, Clip(clip) as opened:
+        setup = load_setup(Choices(write_lane(folder, real_clip(clip, most_px=10_000)[2]), str(clip)))
+        decoded, length_s = list(opened), opened.frame_count / opened.fps
+        dispatch, evidence = Dispatch(folder, "1", setup.lane), Evidence(folder, setup.lane.storage)
+        loop, pipeline = FrameLoop(setup, dispatch, evidence, 1000), Pipeline(setup.lane, setup.model)
+        dispatch.start()
+        evidence.start()
+        times_ms: dict[str, list[float]] = {"pipeline": [], "service": []}
+        for turn in range(rounds):
+            frames: list[Frame] = [replace(each.frame(), capture_s=each.capture_s + turn * length_s) for each in decoded]
+            shots = [Shot(each, frame, 1, opened.fps, 0) for each, frame in zip(decoded, frames, strict=True)]
+            for name, step, inputs in (("pipeline", pipeline.step, frames), ("service", loop.take, shots)):
+                for each in inputs:
+                    started_s = time.thread_time()
+                    step(each)
+                    times_ms[name].append(1000 * (time.thread_time() - started_s))
+        evidence.stop()
+        dispatch.stop()
+    print(f"{len(times_ms['service'])} frames:", {name: round(statistics.mean(ms), 3) for name, ms in times_ms.items()})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,193 @@
+"""The journal and the link together, as real processes and threads on real ptys."""
+
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import psutil
+import pytest
+
+from core.alarms import Alarm
+from core.site import Link, Presence, Site
+from lane_app.journal.reading import Filter, reading
+from lane_app.link import line
+from lane_app.link.sentences import Sentence
+from lane_app.service import dispatch as dispatch_module
+from lane_app.service.dispatch import Dispatch
+from tests.controllers import FarEnd
+from tests.lane_service import REPOSITORY
+from tests.vehicle_feed import FAST, reversal, vehicle
+from tests.waiting import until
+
+PROTOCOLS = ["lines", "acknowledged", "modbus"]
+
+
+@pytest.fixture
+def start(tmp_path, pty_pair, monkeypatch):
+    monkeypatch.setattr(dispatch_module, "PATIENCE_S", 0.1)
+
+    def start_dispatch(presence=None, **link):
+        site = Site(link=Link(**FAST | {"port": pty_pair.port} | link), presence=presence or Presence())
+        dispatch = Dispatch(tmp_path / "state", "3", site)
+        dispatch.start()
+        stack.callback(dispatch.stop)
+        return dispatch
+
+    with ExitStack() as stack:
+        yield start_dispatch
+
+
+def alarms_of(dispatch):
+    dispatch.check()
+    return set(dispatch.alarms.standing)
+
+
+def seqs(controller):
+    return [record["seq"] for record in controller.of("vehicle")]
+
+
+def killed_often(tmp_path, pty_pair, protocol, kills, faults):
+    with FarEnd(pty_pair, protocol, faults) as controller:
+        command = [sys.executable, "-m", "tests.vehicle_feed", tmp_path / "state", pty_pair.port, protocol, str(kills)]
+        done = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True, timeout=300)
+        assert done.returncode == 0, done.stderr
+    with reading(tmp_path / "state") as reader:
+        stored = list(reader.records(Filter()))
+    assert [record.seq for record in stored] == list(range(1, len(stored) + 1))
+    assert len({record.epoch for record in stored}) == 1
+    owed = [
+        (event, record.epoch, record.seq)
+        for record in stored
+        for event in ("vehicle", "reversal")[: 1 + bool(record.cancelled_utc_ms)]
+    ]
+    for record in controller.of("vehicle"):
+        assert record["axles"] == stored[record["seq"] - 1].axles
+    got = [(record["event"], record["epoch"], record["seq"]) for record in controller.of("vehicle", "reversal")]
+    print(f"{protocol}: {len(owed)} records, {controller.spoilt} spoilt, unplugged {controller.unplugged} times")
+    return owed, got
+
+
+@pytest.mark.parametrize(("protocol", "kills"), [("acknowledged", 100), ("modbus", 25)])
+def test_kills_and_a_bad_line_leave_each_record_once_and_in_order(tmp_path, pty_pair, protocol, kills):
+    owed, got = killed_often(tmp_path, pty_pair, protocol, kills, faults=0.08)
+    assert got == owed
+
+
+def test_kills_never_repeat_a_one_way_line(tmp_path, pty_pair):
+    owed, got = killed_often(tmp_path, pty_pair, "lines", 25, faults=0)
+    assert got == [each for each in owed if each in got]
+    assert got[-1] == owed[-1]
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_an_outage_and_a_restart_are_caught_up_and_a_resend_goes_again(start, pty_pair, tmp_path, protocol):
+    pty_pair.unplug()
+    dispatch = start(protocol=protocol)
+    entries = [dispatch.store.add(vehicle(number)) for number in range(300)]
+    dispatch.store.add(*reversal(entries[-1]))
+    until(lambda: Alarm.LINK_DOWN in alarms_of(dispatch) and dispatch.outbox.waiting == 301)
+    dispatch.stop()
+    dispatch = start(protocol=protocol)
+    pty_pair.plug_in()
+    with FarEnd(pty_pair, protocol) as controller:
+        until(lambda: controller.of("reversal") and not alarms_of(dispatch) and not dispatch.outbox.waiting)
+    assert seqs(controller) == list(range(1, 301))
+    with FarEnd(pty_pair, protocol) as controller, reading(tmp_path / "state", writing=True) as reader:
+        until(lambda: not reader.count(Filter(waiting=True)))
+        assert reader.resend(Filter(seqs=(299, 300))) == 2
+        until(lambda: len(controller.of("vehicle", "reversal")) == 2)
+    assert (seqs(controller), controller.of("reversal")[0]["seq"]) == ([299], 300)
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_controller_that_never_reads_raises_link_down_and_costs_little(start, pty_pair, monkeypatch, protocol):
+    monkeypatch.setattr(line, "_STALL_MARGIN_S", 0.2)
+    dispatch = start(protocol=protocol, modbus_silence_s=0.2)
+    count = 1200 if protocol == "lines" else 20  # Enough to fill the pty.
+    entries = [dispatch.store.add(vehicle(number)) for number in range(count)]
+    until(lambda: entries[-1].numbered and alarms_of(dispatch) == {Alarm.LINK_DOWN})
+    cpu_s = time.process_time()
+    time.sleep(0.4)
+    assert time.process_time() - cpu_s < 0.2
+    dispatch.stop()
+    with FarEnd(pty_pair, protocol) as controller:
+        time.sleep(0.2)  # Opening the port empties it.
+        start(protocol=protocol)
+        until(lambda: seqs(controller)[-1:] == [count])
+    assert seqs(controller) == sorted(set(seqs(controller)))
+    assert len(seqs(controller)) >= count - (protocol == "lines")
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_alarms_are_raised_and_cleared_on_a_line_that_echoes(start, pty_pair, protocol):
+    with FarEnd(pty_pair, protocol, echo=True) as controller:
+        dispatch = start(protocol=protocol, echo=True, heartbeat_s=0.1)
+        for told, cause in enumerate(("no picture", None), 1):
+            dispatch.alarms.set(Alarm.CAMERA_LOST, cause)
+            dispatch.store.add(vehicle(0))
+            until(lambda: len(seqs(controller)) == told and bool(controller.of("alarm")[-1:]))
+            until(lambda: controller.of("alarm")[-1]["raised"] == bool(cause))
+            if protocol != "modbus":
+                until(
+                    lambda: (
+                        ["camera_lost"] * bool(cause) in [each["alarms"] for each in controller.of("heartbeat")[-1:]]
+                    )
+                )
+    assert {record["alarm"] for record in controller.of("alarm")} == {"camera_lost"}
+
+
+@pytest.mark.parametrize("echo_is_set", [False, True])
+def test_an_echo_is_no_acknowledgement(start, pty_pair, echo_is_set):
+    with FarEnd(pty_pair, "acknowledged", echo=True) as controller:
+        controller.answering = False
+        dispatch = start(protocol="acknowledged", echo=echo_is_set)
+        dispatch.store.add(vehicle(0))
+        until(lambda: alarms_of(dispatch) == {Alarm.LINK_DOWN})
+        assert dispatch.outbox.waiting == 1
+        controller.answering = True
+        until(lambda: not dispatch.outbox.waiting and not alarms_of(dispatch))
+
+
+def test_a_device_server_that_hangs_up_is_called_again(start):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(30)
+        dispatch = start(port=f"socket://127.0.0.1:{server.getsockname()[1]}", protocol="acknowledged")
+        dispatch.store.add(vehicle(0))
+        for _ in range(2):
+            with server.accept()[0] as connection:
+                connection.settimeout(30)
+                assert connection.recv(999).startswith(b"$WSVEH,3,")
+
+
+@pytest.mark.parametrize("with_crc", [False, True])
+def test_presence_by_message_is_for_one_lane_and_lapses(start, pty_pair, with_crc):
+    dispatch = start(Presence(source="message"), protocol="acknowledged" if with_crc else "lines")
+    until(lambda: dispatch.outbox.is_open)
+    for state in (1, 0):
+        pty_pair.write(
+            Sentence.of("LCPRS", 3, state).encode(with_crc) + Sentence.of("LCPRS", 4, 1 - state).encode(with_crc)
+        )
+        until(lambda: dispatch.link.presence.at(time.monotonic()) is bool(state))
+    assert dispatch.link.presence.at(time.monotonic() + 6) is None
+
+
+@pytest.mark.parametrize(
+    ("source", "inverted", "present"), [("cts", False, True), ("cts", True, False), ("ri", False, False)]
+)
+def test_presence_from_a_modem_line_of_another_port(start, source, inverted, present):
+    # A pty has no modem lines. loop:// wires its CTS to its RTS, which is on, and keeps RI off.
+    dispatch = start(Presence(source=source, port="loop://", inverted=inverted))
+    until(lambda: dispatch.link.presence.at(time.monotonic()) is present)
+
+
+def test_files_and_threads_stay_flat(start, pty_pair):
+    process, sizes = psutil.Process(), []
+    with FarEnd(pty_pair, "acknowledged") as controller:
+        dispatch = start(protocol="acknowledged")
+        for _ in range(3):
+            last = [dispatch.store.add(vehicle(number)) for number in range(1000)][-1]
+            until(lambda: last.numbered and seqs(controller)[-1:] == [last.message.record.seq])
+            sizes.append((process.num_fds(), process.num_threads()))
+    assert all(later <= first for each in sizes[1:] for first, later in zip(sizes[0], each, strict=True))
