@@ -47,7 +47,10 @@ def _folder() -> Iterator[Path]:
 @contextmanager
 def _controller(folder: Path) -> Iterator[str]:
     command = [sys.executable, "-m", "lane_app", "controller", "pty", "--protocol", "acknowledged", "--json"]
-    with (folder / "received").open("w") as out, subprocess.Popen(command, stdout=out, stderr=subprocess.PIPE) as process:
+    with (
+        (folder / "received").open("w") as out,
+        subprocess.Popen(command, stdout=out, stderr=subprocess.PIPE) as process,
+    ):
         try:
             yield process.stderr.readline().split()[-1].decode()
         finally:
@@ -110,7 +113,7 @@ def lookup(count: int) -> None:
 @click.option("--minutes", default=20.0, help="Of video.")
 @click.option("--speed", default=6.0)
 def frames(clip: Path, minutes: float, speed: float) -> None:
-    """A clip over and over, through mediamtx to the whole service. Every vehicle is flagged, so that it leaves a clip."""
+    """A clip over and over, through mediamtx to the whole service. Each vehicle is flagged, to leave a clip."""
     pictures, fps, lane = real_clip(clip)
     with _folder() as folder, RtspServer("mediamtx", folder) as server, _controller(folder) as port:
         link = {"port": port, "protocol": "acknowledged"} | FAST
@@ -126,7 +129,9 @@ def frames(clip: Path, minutes: float, speed: float) -> None:
                     print(f"{done * len(pictures) / fps / 60:5.1f} min: {_sizes(psutil.Process(service.process.pid))}")
             time.sleep(4)
             axles = "".join(str(each["axles"]) for each in service.logged("vehicle"))
-            print(f"{rounds} rounds, {service.status['camera']}, alarms {service.logged('alarm raised')}\naxles {axles}")
+            print(
+                f"{rounds} rounds, {service.status['camera']}, alarms {service.logged('alarm raised')}\naxles {axles}"
+            )
 
 
 @main.command()
@@ -167,7 +172,9 @@ def overhead(clip: Path, rounds: int) -> None:
         evidence.start()
         times_ms: dict[str, list[float]] = {"pipeline": [], "service": []}
         for turn in range(rounds):
-            frames: list[Frame] = [replace(each.frame(), capture_s=each.capture_s + turn * length_s) for each in decoded]
+            frames: list[Frame] = [
+                replace(each.frame(), capture_s=each.capture_s + turn * length_s) for each in decoded
+            ]
             shots = [Shot(each, frame, 1, opened.fps, 0) for each, frame in zip(decoded, frames, strict=True)]
             for name, step, inputs in (("pipeline", pipeline.step, frames), ("service", loop.take, shots)):
                 for each in inputs:

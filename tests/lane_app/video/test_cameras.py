@@ -12,11 +12,8 @@ import cv2
 import numpy as np
 import pytest
 
-from calibration.geometry.survey import survey
 from core.errors import InputError
-from core.frame import Frame, working_picture
 from core.site import Camera
-from lane_app.settings import load_model
 from lane_app.video import Clip, capture, connection, recording
 from lane_app.video.capture import Capture
 from lane_app.video.connection import CameraError, Connection
