@@ -1,0 +1,30 @@
+import json
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def clip(wheelset, tmp_path_factory):
+    path = tmp_path_factory.mktemp("clip") / "lane.mp4"
+    assert wheelset("simulate", path, "--vehicles", 4, "--seed", 1).returncode == 0
+    return path
+
+
+def test_each_kind_of_error_is_counted_and_pictured(wheelset, clip, tmp_path):
+    (tmp_path / "<b>.mp4").symlink_to(clip)
+    _, second, third, fourth = json.loads(clip.with_suffix(".truth.json").read_text())["vehicles"]
+    unseen = {"start_s": 0.1, "end_s": 0.2, "axles": 2}
+    truth = {"vehicles": [unseen, second | {"axles": 7}, third, fourth | {"direction": "Left to right"}]}
+    (tmp_path / "<b>.truth.json").write_text(json.dumps(truth, indent=1), "utf-8-sig", newline="\r\n")
+    done = wheelset("evaluate", clip, tmp_path / "<b>.mp4", "--json", "--report", tmp_path / "out.html")
+    right, wrong = map(json.loads, done.stdout.splitlines())
+    assert [right[key] for key in ("right", "wrong_flagged", "wrong", "missed", "extra")] == [4, 0, 0, 0, 0]
+    assert [wrong[key] for key in ("right", "wrong_flagged", "wrong", "missed", "extra")] == [2, 0, 1, 1, 1]
+    page = (tmp_path / "out.html").read_text()
+    assert (page.count("data:image/jpeg"), "<b>" in page, "Classes: true" in page) == (3, False, True)
+
+
+def test_a_clip_without_its_truth_is_refused(wheelset, clip, tmp_path):
+    (tmp_path / "other.mp4").symlink_to(clip)
+    done = wheelset("evaluate", tmp_path / "other.mp4")
+    assert (done.returncode, "other.truth.json" in done.stderr) == (2, True)
