@@ -9,6 +9,7 @@ from core.detection.search import MIN_WHEEL_PX, Search
 from core.events import Direction
 from core.settings_text import Section, spelled
 from core.site import Site
+from core.view.section import View
 
 MAX_SIDE_PX = 8192
 MIN_SIDE_PX = 32
@@ -99,6 +100,7 @@ class Lane(Site):
     geometry: Geometry
     scale: Scale | None = None
     budget: Budget = Budget()
+    view: View | None = None
 
     @model_validator(mode="after")
     def _possible(self) -> Self:

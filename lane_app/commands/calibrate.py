@@ -47,10 +47,14 @@ def auto(clip_path: Path, out: Path, model_path: Path | None) -> None:
             raise InputError(f"{out}: its scale is for another picture size; remove [scale], or write a new file")
 
         from calibration.geometry.survey import survey
+        from core.view.empty_lane import EmptyLane
         from lane_app.replay import frames_of
 
+        empty_lane = EmptyLane()
         found = survey(
-            frames_of(clip, "Finding the lane"), model, old.geometry.line_column_px if old and same_size else None
+            empty_lane.watching(frames_of(clip, "Finding the lane")),
+            model,
+            old.geometry.line_column_px if old and same_size else None,
         )
     if not found.runs:
         raise InputError(
@@ -61,6 +65,7 @@ def auto(clip_path: Path, out: Path, model_path: Path | None) -> None:
         if old
         else lane_to_bytes(found.lane)
     )
+    data = with_sections(data, view=empty_lane.view())
     lane = lane_from_bytes(data, str(out))
     write_atomically(out, data)
     geometry, picture = lane.geometry, lane.picture

@@ -1,0 +1,46 @@
+"""How wide a picture's edges are, whatever their contrast.
+
+Smoothing takes much from a sharp edge's gradient and little from a soft one's, so the ratio of the gradient's energy
+at two scales gives the width. Widths are Gaussian sigmas, and those of successive blurs add as squares.
+"""
+
+import cv2
+import numpy as np
+
+from core.view.snapshot import tile_means
+
+# The finer scale is wide enough to take out most sensor noise.
+FINE_PX, COARSE_PX = 1.0, 2.5
+# The energy falls with the variance to this power: 0.5 for a lone step, 1.5 for a thin line.
+FALL = 0.85
+WIDEST_PX = 20.0
+# A gradient at the coarse scale, in grey levels a pixel, that noise and coding do not reach.
+LEAST_GRADIENT = 0.8
+# A tile needs edges on this share of its area.
+LEAST_AREA = 0.04
+
+
+def gradient_energies(picture: np.ndarray) -> np.ndarray:
+    """float32 (fine and coarse, across and down, rows, columns)."""
+    levels = picture.astype(np.float32)
+    scales = [cv2.GaussianBlur(levels, (0, 0), sigma_px) for sigma_px in (FINE_PX, COARSE_PX)]
+    return np.square([[cv2.Sobel(each, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0)] for each in scales])
+
+
+def width_px(fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
+    """From sums of `gradient_energies`. FINE_PX is part of the result."""
+    excess = (fine / np.maximum(coarse, 1e-9)) ** (1 / FALL) - 1
+    spread = COARSE_PX**2 - FINE_PX**2
+    return np.sqrt(spread / np.maximum(excess, spread / WIDEST_PX**2))
+
+
+def edge_widths_px(picture: np.ndarray) -> np.ndarray:
+    """For each tile; 0 where it has no edges."""
+    fine, coarse = gradient_energies(picture).sum(axis=1)
+    at_edges = cv2.dilate((coarse > LEAST_GRADIENT**2).astype(np.uint8), np.ones((5, 5), np.uint8)).astype(np.float32)
+    return width_px(tile_means(fine * at_edges), tile_means(coarse * at_edges)) * (tile_means(at_edges) > LEAST_AREA)
+
+
+def added_px(width_px: np.ndarray | float, before_px: np.ndarray | float) -> np.ndarray:
+    """The blur that takes edges from one width to another."""
+    return np.sqrt(np.maximum(np.square(width_px) - np.square(before_px), 0))
