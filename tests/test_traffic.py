@@ -16,7 +16,11 @@ def check(trial, photos=()):
     pairings = counted(replace(trial, vehicles=min(trial.vehicles, 4)), load_model(), photos)
     assert [each for each in pairings if each.outcome in UNFLAGGED_ERRORS] == []
     if not trial.is_extra:
-        assert [each for each in pairings if each.outcome != Outcome.RIGHT and not each.truth["allowed_flags"] + each.truth["flags"]] == []
+        assert [
+            each
+            for each in pairings
+            if each.outcome != Outcome.RIGHT and not each.truth["allowed_flags"] + each.truth["flags"]
+        ] == []
     for each in pairings:
         assert set(each.truth["flags"]) <= set(each.vehicle.flags)
     return pairings
@@ -32,9 +36,13 @@ def test_drawn_vehicles(scenario):
             measures = each.vehicle.measures
             assert [it.value for it in measures.spacings_m] == pytest.approx(each.truth["spacings_m"], rel=0.05)
             assert measures.speed_mps.value == pytest.approx(each.truth["speed_mps"], rel=0.05)
-            assert measures.height_m is None or measures.height_m.value == pytest.approx(each.truth["height_m"], abs=0.2)
+            assert measures.height_m is None or measures.height_m.value == pytest.approx(
+                each.truth["height_m"], abs=0.2
+            )
 
 
 @pytest.mark.parametrize("scenario", ["free-flow", "fast", "queue", "dusk", "roll-back"])
 def test_vehicles_cut_from_photos(shared_data, scenario):
-    check(SLICE[scenario, SUNLIT], [photo for photo in load_public(shared_data).test if photo.set_name == "trucks-park"])
+    check(
+        SLICE[scenario, SUNLIT], [photo for photo in load_public(shared_data).test if photo.set_name == "trucks-park"]
+    )

@@ -21,7 +21,7 @@ class Limits:
     """The most nodes and weak classifiers on any path, and the most nodes in all."""
 
     depth: int = 24
-    path: int = 800
+    path: int = 640
     nodes: int = 32
 
     def room(self, route: Route, reach: Reach) -> int:
@@ -52,8 +52,8 @@ class Prices:
     false: float = 0.01
     work: float = 0.03
     root_share: float = 0.025
-    # The share of all windows that lie on wheels and are not spared. Few as they are, they take the dearest paths.
-    wheel_windows: float = 0.002
+    # The share of all windows that lie on a wheel and are not spared. Few as they are, they take the dearest paths.
+    wheel_windows: float = 0.0004
     # Entering a later node takes as long as this many of its weak classifiers.
     node_overhead: int = 12
 

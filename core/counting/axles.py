@@ -1,25 +1,17 @@
-"""Decides which of the things that crossed the line are a vehicle's axles."""
+"""What crossed the line, and a vehicle's axles with their groups and lifts."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import median
 
 from core.counting.tracks import Track
-from core.detection.search import MAX_LIFT
 from core.measures import Measure
 
 # Track qualities: under the first it is noise, from the second it is an axle, from the third beyond doubt.
 FAINT, TAKEN, SURE = 0.5, 0.8, 1.2
-# A vehicle's wheels are about equally plain to see, so where its best have more than this, the three rise with them.
-PLAIN = 5.5
 # Two axles cannot be closer than this, in diameters.
 LEAST_PITCH = 0.82
 # Axles closer than this, in diameters, form a tandem or tridem. Only those are ever raised.
 GROUP_PITCH = 2.0
-# An axle on its own may stand this far off the vehicle's ground line, as a vehicle seldom drives quite straight.
-GROUND_SLACK = 0.2
-# A caravan's wheels against its car's, a tractor's rear wheels against its front ones.
-SIZE_RANGE = (0.58, 1.5)
 # An axle whose centre stands this far above its group's lowest, in diameters, is raised; give or take the second.
 RAISED, RAISED_DOUBT = 0.055, 0.015
 
@@ -121,44 +113,3 @@ def ground_line(candidates: list[Axle]) -> tuple[float, float]:
     lowest = max(good, key=lambda axle: axle.ground_row_px)
     level = [axle for axle in good if lowest.ground_row_px - axle.ground_row_px < 0.12 * lowest.diameter_px]
     return median(axle.ground_row_px for axle in level), median(axle.diameter_px for axle in level)
-
-
-def judge(crossings: list[Crossing], heading: int, far_ground_row_px: float) -> Verdict:
-    candidates = list(map(Axle.of, crossings))
-    best = sorted((axle.quality for axle in candidates if axle.ground_row_px >= far_ground_row_px), reverse=True)
-    bar = max(1.0, best[1] / PLAIN) if len(best) > 1 else 1.0
-    candidates = [replace(axle, quality=axle.quality / bar) for axle in candidates if axle.quality >= FAINT * bar]
-    in_lane = [axle for axle in candidates if axle.quality >= TAKEN and axle.ground_row_px >= far_ground_row_px]
-    if not in_lane:
-        return Verdict()
-    ground_px, diameter_px = ground_line(in_lane)
-
-    def lift(axle: Axle) -> float:
-        return (ground_px - axle.ground_row_px) / diameter_px
-
-    fitting: list[Axle] = []
-    for axle in sorted(candidates, key=lambda axle: lift(axle) - min(axle.quality, 3)):
-        fits = SIZE_RANGE[0] < axle.diameter_px / diameter_px < SIZE_RANGE[1] and abs(lift(axle)) < MAX_LIFT + 0.05
-        if fits and all(axle.pitch_to(other) > LEAST_PITCH for other in fitting):
-            fitting.append(axle)
-
-    axles, doubtful = [], False
-    for axle in fitting:
-        if lift(axle) > GROUND_SLACK:
-            # So high up it is a raised axle only beside a wheel of its own size. Otherwise it is a spare.
-            twins = [other for other in fitting if lift(other) <= GROUND_SLACK and axle.pitch_to(other) < GROUP_PITCH]
-            unlike = min((abs(math.log(other.diameter_px / axle.diameter_px)) for other in twins), default=math.inf)
-            if unlike > 0.22:
-                continue
-            doubtful |= unlike > 0.17
-        doubtful |= axle.quality < SURE
-        if axle.quality >= TAKEN:
-            axles.append(axle)
-    # No vehicle has a single axle, so a faint second one is likelier real than not.
-    if len(axles) == 1 and (faint := [axle for axle in fitting if axle not in axles and lift(axle) <= GROUND_SLACK]):
-        axles.append(faint[0])
-    # Cargo rides between a vehicle's axles. Good wheels well beyond them belong to another vehicle.
-    places = [axle.place_px for axle in axles] or [0.0]
-    first_px, last_px = min(places) - 2.5 * diameter_px, max(places) + 2.5 * diameter_px
-    strangers = [axle for axle in in_lane if axle.quality >= SURE and not first_px < axle.place_px < last_px]
-    return Verdict(tuple(sorted(axles, key=lambda axle: heading * axle.place_px)), doubtful, len(strangers) >= 2)

@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass, field
 
-from core.counting.axles import LEAST_PITCH, SURE, Crossing, Verdict, judge
+from core.counting.axles import LEAST_PITCH, SURE, Axle, Crossing, Verdict
+from core.counting.judge import judge
 from core.counting.tracks import Track
 from core.events import Flag
 
@@ -90,6 +91,4 @@ class Passage:
 
     def verdict(self) -> Verdict:
         heading = self.heading
-        return judge(
-            [crossing for crossing in self.crossings if crossing.net == heading], heading, self.far_ground_row_px
-        )
+        return judge([Axle.of(each) for each in self.crossings if each.net == heading], heading, self.far_ground_row_px)

@@ -19,6 +19,8 @@ REVERSAL_WITHIN_S = 600.0
 REMEMBERED = 4
 # The longest spacing on one vehicle, and the most axles on one, beyond which a passage is more likely two.
 MAX_SPACING, MAX_AXLES = 13.5, 10
+# The longest overhang in wheels, with the shadow that may be taken for it.
+MAX_OVERHANG = 7.0
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,13 @@ def _is_odd(verdict: Verdict) -> bool:
     jogs = [abs(np.median(grounds[:cut]) - np.median(grounds[cut:])) for cut in range(2, len(grounds) - 1)]
     too_many = len(verdict.axles) > MAX_AXLES or max(jogs, default=0) > 0.12 * verdict.diameter_px
     return bool(too_many) or verdict.has_strangers or not 1.6 < spacings.max() < MAX_SPACING
+
+
+def _overhangs(passage: Passage, verdict: Verdict) -> bool:
+    """Whether the body reaches so far beyond its end axles that there must be another."""
+    front = (verdict.axles[0].place_px - passage.start_px) * passage.heading / verdict.diameter_px
+    rear = (passage.end_px - verdict.axles[-1].place_px) * passage.heading / verdict.diameter_px
+    return not (passage.flags or passage.far_traffic) and max(front, rear) > MAX_OVERHANG
 
 
 class Recorder:
@@ -54,7 +63,7 @@ class Recorder:
             return Reversal(self._recent.pop().vehicle.seq, passage.end_s)
 
         flags = set(passage.flags)
-        if verdict.doubtful or len(verdict.axles) < 2:
+        if verdict.doubtful or len(verdict.axles) < 2 or _overhangs(passage, verdict):
             flags.add(Flag.WEAK_AXLE)
         if len(verdict.axles) >= 2 and Flag.INCOMPLETE not in flags and _is_odd(verdict):
             flags.add(Flag.BOUNDARY)

@@ -32,7 +32,10 @@ def sightings(truck, noses_m, kept=None, jitter_px=0.0, seed=0, presence=None):
     for index, nose_m in enumerate(noses_m):
         if kept is not None and not kept[index]:
             continue
-        before, body = ((0 < (m - (X_PX - 320) / PX_PER_M)) & (m - (X_PX - 320) / PX_PER_M < truck.length_m) for m in (last_m, nose_m))
+        before, body = (
+            ((m - (X_PX - 320) / PX_PER_M) > 0) & (m - (X_PX - 320) / PX_PER_M < truck.length_m)
+            for m in (last_m, nose_m)
+        )
         step_px, last_m = (nose_m - last_m) * PX_PER_M, nose_m
         held = body & (held | bool(step_px))
         measurable = (before & body).any() and abs(step_px) < 440
@@ -49,7 +52,9 @@ def sightings(truck, noses_m, kept=None, jitter_px=0.0, seed=0, presence=None):
         ]
         changed, pace = (before | body) & bool(step_px), np.zeros(COLUMNS // 2, int)
         loop = None if presence is None else presence(nose_m)
-        yield Sighting(index * PERIOD_S, 640, 3 * body.astype(np.float32), body, changed, steps, held, pace, wheels, presence=loop)
+        yield Sighting(
+            index * PERIOD_S, 640, 3 * body.astype(np.float32), body, changed, steps, held, pace, wheels, presence=loop
+        )
 
 
 def drive(stops_m, speed_mps, waits=None):

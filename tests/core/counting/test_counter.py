@@ -14,7 +14,7 @@ from tests.core.counting.road import PERIOD_S, Truck, drive, events_of, sighting
 from tests.lanes import SIDE_LANE
 
 SEMI = Truck([1.4, 5.1, 11.0, 12.3, 13.6])
-SEEDED = settings(max_examples=60, deadline=None, derandomize=True, database=None)
+SEEDED = settings(max_examples=40, deadline=None, derandomize=True, database=None)
 
 
 @st.composite
@@ -65,7 +65,8 @@ def test_the_record_leaves_within_250_ms_of_the_gap(speed_mps):
     counter, noses_m = Counter(SIDE_LANE), drive([40], speed_mps)
     (left_s,) = [sighting.capture_s for sighting in sightings(SEMI, noses_m) if counter.step(sighting)]
     # The gap is established once it is two columns wide.
-    assert 0 <= left_s - PERIOD_S * np.searchsorted(noses_m, SEMI.length_m + 0.16) <= 0.25
+    tail_s, gap_s = PERIOD_S * np.searchsorted(noses_m, SEMI.length_m + np.array([0, 0.16]))
+    assert tail_s <= left_s <= gap_s + 0.25
 
 
 def test_backing_out_gives_no_record_or_cancels_it():

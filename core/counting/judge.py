@@ -1,0 +1,71 @@
+"""Decides which of the things that crossed the line are a vehicle's axles."""
+
+import math
+from collections.abc import Sequence
+
+from core.counting.axles import FAINT, GROUP_PITCH, LEAST_PITCH, SURE, TAKEN, Axle, Verdict, ground_line
+from core.detection.search import MAX_LIFT
+
+# A vehicle's wheels are about equally plain to see, so each is held against the second best. As shares of that:
+# the least that may be an axle in a tandem's place, and elsewhere; the least that is one, and that is beyond doubt.
+IN_TANDEM, ALONE, LIKELY, BEYOND_DOUBT = 0.07, 0.13, 0.15, 0.3
+# Where even a vehicle's second best wheel is fainter than this, another may have shown nothing at all.
+DIM = 2.5
+# An axle on its own may stand this far off the vehicle's ground line, as a vehicle seldom drives quite straight.
+GROUND_SLACK = 0.2
+# A caravan's wheels against its car's, a tractor's rear wheels against its front ones.
+SIZE_RANGE = (0.58, 1.5)
+# The spacing of a tandem, in diameters.
+TANDEM_PITCH = (0.95, 1.6)
+
+
+def judge(candidates: Sequence[Axle], heading: int, far_ground_row_px: float) -> Verdict:
+    in_lane = [axle for axle in candidates if axle.quality >= TAKEN and axle.ground_row_px >= far_ground_row_px]
+    if not in_lane:
+        return Verdict()
+    qualities = sorted((axle.quality for axle in in_lane), reverse=True)
+    plain = qualities[1] if len(qualities) > 1 else 0
+    in_lane = [axle for axle in in_lane if axle.quality >= BEYOND_DOUBT * plain]
+    ground_px, diameter_px = ground_line(in_lane)
+
+    def lift(axle: Axle) -> float:
+        return (ground_px - axle.ground_row_px) / diameter_px
+
+    fitting: list[Axle] = []
+    for axle in sorted(candidates, key=lambda axle: lift(axle) - min(axle.quality / max(LIKELY * plain, 1), 3)):
+        fits = SIZE_RANGE[0] < axle.diameter_px / diameter_px < SIZE_RANGE[1] and abs(lift(axle)) < MAX_LIFT + 0.05
+        if fits and axle.quality >= FAINT and all(axle.pitch_to(other) > LEAST_PITCH for other in fitting):
+            fitting.append(axle)
+
+    axles, doubtful = [], plain < DIM
+    standing = [axle for axle in fitting if lift(axle) <= GROUND_SLACK and axle.quality >= max(TAKEN, LIKELY * plain)]
+    for axle in fitting:
+        twins = [other for other in standing if other is not axle and axle.pitch_to(other) < GROUP_PITCH]
+        quality = axle.quality * _likeness(axle, twins, lift(axle))
+        in_tandem = any(TANDEM_PITCH[0] < axle.pitch_to(other) < TANDEM_PITCH[1] for other in twins)
+        if quality >= max(FAINT, (IN_TANDEM if in_tandem else ALONE) * plain):
+            doubtful |= quality < max(SURE, BEYOND_DOUBT * plain)
+            if quality >= max(TAKEN, LIKELY * plain):
+                axles.append(axle)
+    # No vehicle has a single axle, so a faint second one is likelier real than not.
+    if len(axles) == 1 and (faint := [axle for axle in fitting if axle not in axles and lift(axle) <= GROUND_SLACK]):
+        axles.append(faint[0])
+        doubtful = True
+    # Cargo rides between a vehicle's axles. Good wheels well beyond them belong to another vehicle.
+    places = [axle.place_px for axle in axles] or [0.0]
+    first_px, last_px = min(places) - 2.5 * diameter_px, max(places) + 2.5 * diameter_px
+    strangers = [axle for axle in in_lane if axle.quality >= SURE and not first_px < axle.place_px < last_px]
+    return Verdict(tuple(sorted(axles, key=lambda axle: heading * axle.place_px)), doubtful, len(strangers) >= 2)
+
+
+def _likeness(axle: Axle, twins: Sequence[Axle], lift: float) -> float:
+    """From 0 to 1, how well something so high fits the axles beside it. A spare or a tank's end seldom does."""
+    if not twins:
+        return float(lift <= GROUND_SLACK)
+    unlike = min(abs(math.log(other.diameter_px / axle.diameter_px)) for other in twins)
+    if lift > GROUND_SLACK and unlike > 0.24:
+        return 0.0
+    # The body hides the top of a raised wheel, which makes it seem smaller; its centre is true.
+    rise = max((other.centre_row_px - axle.centre_row_px) / other.diameter_px for other in twins)
+    misfit = max(rise - 0.23, 0) / 0.03 + (lift > GROUND_SLACK / 2) * max(unlike - 0.2, 0) / 0.1
+    return math.exp(-(misfit**2) / 2)
