@@ -1,7 +1,7 @@
 """Keeps a frame's search for wheels within its budget.
 
 The cap on work always holds, and gives the same result on every machine. The clock is a safety net. It sheds, in this
-order: weak survivors, scales, columns far from any expected wheel, whole frames.
+order: weak survivors, scales, columns far from the counting line, whole frames.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,12 +13,18 @@ from core.detection.merge import Wheel
 from core.detection.scanner import Scanner
 
 Clock = Callable[[], float]
+# Is told the name of each stage of a frame as it ends.
+Lap = Callable[[str], None]
 # Weak classifiers between two looks at the clock: some tens of microseconds.
-SLICE_WORK = 10_000
+SLICE_WORK = 3_000
 # The planes and the root may take this share of the time that is left; the rest is for the later nodes.
-ROOT_SHARE = 0.7
-# The narrowest part of the picture that is worth a look, in the largest wheels.
-LEAST_SPAN = 1.0
+ROOT_SHARE = 0.6
+# The narrowest part of the picture that is worth a look, as a share of its width.
+LEAST_SPAN = 0.3
+
+
+def no_lap(_stage: str) -> None:
+    pass
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ class Shedding:
 
 @dataclass(frozen=True)
 class Finding:
-    """`thorough` is false if so much was shed that a wheel could have been overlooked."""
+    """`thorough` is false if so much was shed that a wheel could have been overlooked in the columns searched."""
 
     wheels: list[Wheel]
     shedding: Shedding | None = None
@@ -40,79 +46,105 @@ class Finding:
 
 
 class BudgetedSearch:
-    def __init__(self, scanner: Scanner, max_work: int, min_score: float, clock: Clock | None) -> None:
-        self._scanner, self._max_work, self._min_score, self._clock = scanner, max_work, min_score, clock
+    def __init__(
+        self, scanner: Scanner, max_work: int, min_score: float, line_px: float, clock: Clock | None, lap: Lap = no_lap
+    ) -> None:
+        self.scanner, self._max_work, self._min_score, self._line_px = scanner, max_work, min_score, line_px
+        self._clock, self._lap = clock, lap
         self._windows = [level.rows * level.columns for level in scanner.levels]
-        self._window_s = 0.0
-        self._turn = 0
+        # Neighbouring scales overlap, so every second one comes first; they take turns from frame to frame.
+        indices = range(len(self._windows))
+        self._orders = [sorted(indices, key=lambda index: ((index + turn) % 2, -index)) for turn in (0, 1)]
+        self._half = (len(indices) + 1) // 2
+        self._whole = Shedding(tuple(indices), None, max_work)
+        # A slice must hold the largest node, or it could never be run.
+        self._slice_work = max(SLICE_WORK, 2 * scanner.model.dearest_path)
+        self._whole_s = 0.0
+
+    @property
+    def least(self) -> Shedding:
+        """The smallest search that is still thorough where it looks."""
+        return Shedding(tuple(self._orders[0][: self._half]), self._span(LEAST_SPAN), 3 * self._slice_work)
 
     def find(self, grey: np.ndarray, expected: Sequence[Wheel], deadline_s: float | None = None) -> Finding:
         """`deadline_s` is on the clock that was passed in; without it only the cap applies."""
-        scanner, clock = self._scanner, self._clock
+        scanner, clock = self.scanner, self._clock
         if clock is None or deadline_s is None:
-            return self.repeat(grey, expected, Shedding(tuple(range(len(self._windows))), None, self._max_work))
-        started_s = clock()
-        order, span_px = self._plan(expected, (deadline_s - started_s) * ROOT_SHARE)
+            return self.repeat(grey, expected, self._whole)
+        started_s = now_s = clock()
+        order, span_px = self._plan((deadline_s - started_s) * ROOT_SHARE)
         levels: list[int] = []
         if order:
             scanner.begin(grey)
         for level in order:
-            if levels and clock() > started_s + (deadline_s - started_s) * (1 + ROOT_SHARE) / 2:
-                break
+            before_s = now_s
             scanner.run_root(level, span_px)
             levels.append(level)
+            now_s = clock()
+            if 2 * now_s - before_s > deadline_s:
+                break
         if not levels:
             # Without new timings, one stall would shed every later frame.
-            self._window_s *= 0.8
+            self._whole_s *= 0.8
             return Finding([], Shedding((), None, 0), thorough=False)
-        share = 1 if span_px is None else (span_px[1] - span_px[0]) / scanner.shape[1]
-        window_s = (clock() - started_s) / (share * sum(self._windows[level] for level in levels))
-        self._window_s += 0.3 * (min(window_s, 2 * self._window_s or window_s) - self._window_s)
+        whole_s = (now_s - started_s) / self._share(levels, span_px)
+        self._whole_s += 0.3 * (min(whole_s, 1.5 * self._whole_s or whole_s) - self._whole_s)
         scanner.rank(expected)
-        # A slice must hold the largest node, or it could never be run.
-        slice_work, allowed = max(SLICE_WORK, 2 * scanner.model.dearest_path), 0
-        while allowed < self._max_work and not (allowed and clock() > deadline_s):
-            allowed = min(allowed + slice_work, self._max_work)
+        allowed, before_s = 0, now_s
+        while allowed < self._max_work and (not allowed or 2 * now_s - before_s < deadline_s):
+            allowed = min(allowed + self._slice_work, self._max_work)
             if scanner.run_nodes(allowed):
                 break
+            before_s, now_s = now_s, clock()
         return self._finding(Shedding(tuple(levels), span_px, allowed))
 
     def repeat(self, grey: np.ndarray, expected: Sequence[Wheel], shedding: Shedding) -> Finding:
-        scanner = self._scanner
+        scanner = self.scanner
         scanner.begin(grey)
         for level in shedding.levels:
             scanner.run_root(level, shedding.span_px)
+        self._lap("planes and root")
         scanner.rank(expected)
         scanner.run_nodes(shedding.work)
+        self._lap("later nodes")
         return self._finding(shedding)
 
     def _finding(self, done: Shedding) -> Finding:
-        scanner = self._scanner
-        whole = len(done.levels) == len(self._windows) and done.span_px is None
-        wheels, finished = scanner.wheels(self._min_score), scanner.finished_share
-        if whole and finished == 1:
+        scanner, levels = self.scanner, len(self._windows)
+        # A score adds up over the scales, so it is brought to what all of them would have given.
+        gain = levels / max(len(done.levels), self._half) if levels else 1
+        wheels = scanner.wheels(self._min_score / gain)
+        if gain != 1:
+            wheels = [wheel._replace(score=gain * wheel.score) for wheel in wheels]
+        finished = scanner.finished_share
+        if len(done.levels) == levels and done.span_px is None and finished == 1:
             return Finding(wheels)
-        # A wheel's best windows are among the root's best, so the weaker half of the survivors seldom matters.
-        return Finding(wheels, done, thorough=whole and finished >= 0.5)
+        # A wheel's best windows are among the root's best, so the weaker survivors seldom matter.
+        return Finding(wheels, done, thorough=len(done.levels) >= self._half and finished >= 0.3)
 
-    def _plan(self, expected: Sequence[Wheel], time_s: float) -> tuple[list[int], tuple[float, float] | None]:
+    def _share(self, levels: Sequence[int], span_px: tuple[float, float] | None) -> float:
+        """Of a whole search's time for planes and root. Each level has margins, whatever its span."""
+        across = 1 if span_px is None else 0.4 + 0.6 * (span_px[1] - span_px[0]) / self.scanner.shape[1]
+        return (
+            across * len(levels) / len(self._windows) / 2
+            + across * sum(self._windows[at] for at in levels) / sum(self._windows) / 2
+        )
+
+    def _span(self, share: float) -> tuple[float, float]:
+        width_px = self.scanner.shape[1]
+        first_px = min(max(self._line_px - share * width_px / 2, 0), (1 - share) * width_px)
+        return first_px, first_px + share * width_px
+
+    def _plan(self, time_s: float) -> tuple[list[int], tuple[float, float] | None]:
         """The levels, most needed first, and the columns that fit the time."""
-        levels, width_px = self._scanner.levels, self._scanner.shape[1]
-        if time_s <= 0:
+        self._orders.reverse()
+        order = self._orders[0]
+        if time_s <= 0 or not order:
             return [], None
-        affordable = time_s / self._window_s if self._window_s else float("inf")
-        self._turn += 1
-        # Neighbouring scales overlap, so every second one comes first; they take turns from frame to frame.
-        order = sorted(range(len(levels)), key=lambda index: ((index + self._turn) % 2, -index))
-        for wheel in expected[:1]:
-            order.sort(key=lambda index: abs(np.log2(levels[index].diameter_px / wheel.diameter)) > 0.2)
-        totals = np.cumsum([self._windows[index] for index in order])
-        half = (len(order) + 1) // 2
-        if not order or (count := int(np.searchsorted(totals, affordable, side="right"))) >= half:
-            return order[:count] if order else [], None
-        reach_px = width_px * affordable / totals[half - 1] / 2
-        if 2 * reach_px < min(LEAST_SPAN * levels[-1].diameter_px, width_px / 4):
-            return [], None
-        centre_px = min((wheel.x for wheel in expected), key=lambda x: abs(x - width_px / 2), default=width_px / 2)
-        centre_px = min(max(centre_px, reach_px), width_px - reach_px)
-        return order[:half], (centre_px - reach_px, centre_px + reach_px)
+        affordable = time_s / self._whole_s if self._whole_s else 1
+        for count in range(len(order), self._half - 1, -1):
+            if self._share(order[:count], None) <= affordable:
+                return order[:count], None
+        share = (affordable / self._share(order[: self._half], None) - 0.4) / 0.6
+        # The least span may eat into the later nodes' time: some search is worth more than none.
+        return (order[: self._half], self._span(max(share, LEAST_SPAN))) if share > 0 else ([], None)

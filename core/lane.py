@@ -13,6 +13,7 @@ from core.view.section import View
 
 MAX_SIDE_PX = 8192
 MIN_SIDE_PX = 32
+MIN_WORK = 10_000
 # Where they are not known: an ordinary lens, in picture widths, and an ordinary pole.
 ASSUMED_FOCAL_SHARE, ASSUMED_CAMERA_HEIGHT_M = 0.85, 1.2
 
@@ -87,10 +88,18 @@ class Scale(Section):
 
 class Budget(Section):
     max_work: int = Field(
-        default=400_000,
-        ge=10_000,
+        default=100_000,
+        ge=MIN_WORK,
         le=10**9,
         description="The most weak classifiers that a frame may take after the root.",
+    )
+
+
+class Calibration(Section):
+    vehicles: int = Field(ge=0, description="How many vehicles 'calibrate auto' counted with this geometry.")
+    provisional: bool = Field(description="Too few passed to show the lane's whole width and all its wheel sizes.")
+    found: dict[str, float] = Field(
+        default={}, description="What it found. A setting above that differs from this is yours, and is kept."
     )
 
 
@@ -100,6 +109,7 @@ class Lane(Site):
     geometry: Geometry
     scale: Scale | None = None
     budget: Budget = Budget()
+    calibration: Calibration | None = None
     view: View | None = None
 
     @model_validator(mode="after")

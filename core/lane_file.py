@@ -14,6 +14,14 @@ def lane_from_bytes(data: bytes, name: str) -> Lane:
     return read_settings(data, name, Lane, VERSION)
 
 
+def _item(value: object) -> object:
+    if not isinstance(value, dict):
+        return value
+    line = tomlkit.inline_table()
+    line.update(value)
+    return line
+
+
 def _commented(section: Section) -> Table:
     """Each setting stands under its description."""
     table = tomlkit.table()
@@ -23,7 +31,7 @@ def _commented(section: Section) -> Table:
         if value is None:
             table.add(tomlkit.comment(f"{key} ="))
         else:
-            table[key] = value
+            table[key] = _item(value)
     return table
 
 
@@ -47,5 +55,5 @@ def with_sections(data: bytes, **sections: Section) -> bytes:
             continue
         spellings = {key.lower(): key for key in tables[name]}
         for key, value in section.model_dump(mode="json", exclude_none=True).items():
-            tables[name][spellings.get(key, key)] = value
+            tables[name][spellings.get(key, key)] = _item(value)
     return tomlkit.dumps(document).encode()

@@ -127,13 +127,16 @@ def _nearest_windows(scanner: Scanner, boxes: np.ndarray) -> np.ndarray:
 
 
 def _add_photo(result: Measurement, scanner: Scanner, photo: Photo, grey: np.ndarray) -> None:
-    scanner.tally[:] = 0
+    """Errors and the whole photo's time are the product's. The rest is the model's own, with no window spared."""
+    scanner.spare = True
+    result.matches.append(match(photo, scanner.find(grey, 0)))
+    frame_s = min(_timed_scan(scanner, grey)[0] for _ in range(REPEATS))
+    scanner.spare, scanner.tally[:] = False, 0
     scanner.begin(grey)
     for index in range(len(scanner.levels)):
         scanner.run_root(index)
     passed = np.count_nonzero(scanner.survivors[:, MARGIN] >= 0)
     scanner.run_nodes()
-    result.matches.append(match(photo, scanner.wheels(0)))
     root, hits = result.model.nodes[0], scanner.hits()
     result.tally += scanner.tally
     result.tally[0] += (scanner.window_count - passed, passed)
@@ -143,7 +146,7 @@ def _add_photo(result: Measurement, scanner: Scanner, photo: Photo, grey: np.nda
         result.wheel_tally += tally
         result.wheel_windows_accepted += int(accepted(windows).sum())
     result.wheel_windows += len(photo.wheels)
-    frame_s, classifiers_s = np.min([_timed_scan(scanner, grey) for _ in range(REPEATS)], axis=0)
+    classifiers_s = min(_timed_scan(scanner, grey)[1] for _ in range(REPEATS))
     result.costs.append((scanner.window_count, scanner.window_count * root.size + scanner.work, frame_s, classifiers_s))
 
 

@@ -93,8 +93,12 @@ def costs_table(results: Sequence[Measurement]) -> Table:
                 "Nodes": len(model.nodes),
             }
         )
+    note = (
+        "One thread, no cap on work. Rows on windows and classifiers take every window to its end; "
+        "errors and the whole photo's time spare those on a wheel that is already certain."
+    )
     rows = [(label, *(column[label] for column in columns)) for label in columns[0]]
-    return Table("Accuracy and cost", ("", *(result.name for result in results)), rows, "One thread, no cap on work.")
+    return Table("Accuracy and cost", ("", *(result.name for result in results)), rows, note)
 
 
 def two_wheels_table(counts: Mapping[str, Mapping[str, tuple[int, int, int]]]) -> Table:

@@ -9,13 +9,16 @@ import numpy as np
 
 from calibration.geometry.runs import PAUSE_S, Run, traffic_runs
 from core.detection.model import Model
+from core.detection.scanner import Scanner
 from core.detection.search import MIN_WHEEL_PX
 from core.errors import InputError
 from core.events import Direction
 from core.frame import Frame
-from core.lane import ASSUMED_FOCAL_SHARE, MAX_SIDE_PX, MIN_SIDE_PX, Geometry, Identity, Lane, Picture
+from core.lane import ASSUMED_FOCAL_SHARE, MAX_SIDE_PX, MIN_SIDE_PX, Budget, Geometry, Identity, Lane, Picture
 
 ENOUGH_RUNS = 32
+# The cap on work: about twice what a busy frame takes.
+LEAST_WORK, WORK_A_WINDOW = 50_000, 5
 # The largest wheel of the lane's traffic against the smallest: a truck's at its near edge, a scooter's at its far one.
 SIZE_SPREAD = 2.5
 # Wheels are between these sizes, and a lane's nearest and furthest wheels run this far apart.
@@ -128,4 +131,7 @@ def survey(frames: Iterable[Frame], model: Model, line_px: float | None = None) 
     )
     picture = Picture(width_px=width, height_px=height, shrink=1 << min(max(halvings, 0), 4))
     identity = Identity(direction=_direction(runs) if runs else None)
-    return Survey(Lane(lane=identity, picture=picture, geometry=geometry), len(runs))
+    lane = Lane(lane=identity, picture=picture, geometry=geometry)
+    windows = Scanner(model, (height // picture.shrink, width // picture.shrink), lane.search()).window_count
+    budget = Budget(max_work=round(max(LEAST_WORK, WORK_A_WINDOW * windows), -3))
+    return Survey(lane.model_copy(update={"budget": budget}), len(runs))

@@ -36,7 +36,7 @@ class Limits:
 class Targets:
     """Viola and Jones's F, d and f."""
 
-    false_alarm_rate: float = 2e-6
+    false_alarm_rate: float = 1e-4
     level_detection_rate: float = 0.995
     level_false_alarm_rate: float = 0.3
 

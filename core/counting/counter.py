@@ -24,8 +24,8 @@ MAX_REPEATS = 4
 QUEUE_SPEED, FOLLOWING_S = 9.0, 0.2
 # The same two while the next lane's traffic is in view, against which a drawbar does not show.
 IN_FAR_TRAFFIC = (4.5, 0.3)
-# A wheel that is in view for fewer frames than this may be missed.
-LEAST_LOOKS = 2.7
+# A wheel that is whole in this many frames is sure to be found. In view for fewer than the second, it may be missed.
+WHOLE_LOOKS, LEAST_LOOKS = 4, 2.7
 # Across a longer loss of frames, two vehicles could be taken for one.
 LONG_LOSS_S = 0.3
 
@@ -67,7 +67,7 @@ class Counter:
         if covered:
             self._extend(sighting)
         for track in self.tracker.tracks:
-            self._watch_line(track, elapsed_s)
+            self._watch_line(track, sighting, elapsed_s)
         if sighting.capture_s > self._first_s:
             self._note_doubts(sighting, elapsed_s)
         events = self._close() if not covered and (released or self._gap_is_sure()) else []
@@ -144,7 +144,7 @@ class Counter:
             passage.moving_frames += 1
             passage.grounded_frames += bool(sighting.at(sighting.grounded, self._geometry.line_column_px))
 
-    def _watch_line(self, track: Track, elapsed_s: float) -> None:
+    def _watch_line(self, track: Track, sighting: Sighting, elapsed_s: float) -> None:
         past_px = track.x_px - self._geometry.line_column_px
         if not track.side:
             moved_px = track.x_px - track.born.x
@@ -154,7 +154,8 @@ class Counter:
             track.side = -1 if moved_px > 0 else 1
             track.late = (track.born.x - self._geometry.line_column_px) * moved_px > 0
             speed_px_s = abs(moved_px) / (self._last_s - track.born_s)
-            entry_px = (track.born.x if moved_px > 0 else self._width_px - track.born.x) - EDGE * track.diameter_px
+            first_px, last_px = sighting.room_px(EDGE * track.diameter_px)
+            entry_px = track.born.x - first_px if moved_px > 0 else last_px - track.born.x
             entry_px = min(entry_px, speed_px_s * (track.born_s - self._first_s))
             track.looks_missed = max(0, entry_px // max(speed_px_s * elapsed_s, self._width_px / PLACES))
             track.forget_summaries()
@@ -184,17 +185,21 @@ class Counter:
 
     def _note_doubts(self, sighting: Sighting, elapsed_s: float) -> None:
         """Flags the passage when part of the vehicle may have gone by without enough looks."""
-        room_px = self._width_px - 2 * EDGE * self._wheel_px()
+        inset_px = EDGE * self._wheel_px()
+        room_px, (first_px, last_px) = self._width_px - 2 * inset_px, sighting.room_px(inset_px)
         speed_px_s, flags = abs(self.odometer.speed_px_s), set()
         lost = elapsed_s > 1.5 * self._period_s
         self._period_s = min(elapsed_s, self._period_s + 0.05 * elapsed_s)
         if self.passage and speed_px_s * self._period_s * LEAST_LOOKS > room_px:
             self.passage.flags.add(Flag.TOO_FAST)
+        # A narrowed search will do while each wheel gets twice the least looks in it.
+        narrow = sighting.searched_px is not None and last_px - first_px < 2 * LEAST_LOOKS * speed_px_s * self._period_s
+        examined = sighting.examined and not narrow
         # Blind travel is forgiven slowly, so that many short losses add up like one long one.
-        blind_px = speed_px_s * (elapsed_s if not sighting.examined else (elapsed_s - self._period_s) * lost)
+        blind_px = speed_px_s * (elapsed_s if not examined else (elapsed_s - self._period_s) * lost)
         self._unseen_px = self._unseen_px + blind_px if blind_px else max(0, self._unseen_px - speed_px_s * elapsed_s)
         too_blind = self._unseen_px > min(room_px / 2, room_px - LEAST_LOOKS * speed_px_s * self._period_s)
-        if not sighting.examined and too_blind:
+        if not examined and too_blind:
             flags.add(Flag.DEGRADED)
         if sighting.damaged or (lost and (too_blind or elapsed_s > LONG_LOSS_S)):
             flags.add(Flag.FRAMES_LOST)

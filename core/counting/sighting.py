@@ -31,6 +31,8 @@ class Sighting:
     standing_wheels: Sequence[Wheel] = ()
     # False if work was shed, so that finding no wheel says nothing.
     examined: bool = True
+    # The only columns in which wheels were looked for, if others were shed.
+    searched_px: tuple[float, float] | None = None
     damaged: bool = False
     # What a loop or a light curtain at the counting line says.
     presence: bool | None = None
@@ -40,6 +42,11 @@ class Sighting:
     def between(self, values: np.ndarray, first_px: float, last_px: float) -> np.ndarray:
         """A view of the parts between two columns, or of the nearest part."""
         return values[self._index(values, first_px) : self._index(values, last_px) + 1]
+
+    def room_px(self, inset_px: float) -> tuple[float, float]:
+        """The columns in which a wheel could be found, if it must be `inset_px` inside the picture."""
+        first_px, last_px = self.searched_px or (0, self.width_px)
+        return max(first_px, inset_px), min(last_px, self.width_px - inset_px)
 
     def any_between(self, values: np.ndarray, first_px: float, last_px: float) -> bool:
         return bool(np.count_nonzero(self.between(values, first_px, last_px)))

@@ -10,7 +10,7 @@ from core.counting.sighting import Sighting
 from core.detection.merge import Wheel
 from core.lane import Lane
 
-MAX_TRACKS = 48
+MAX_TRACKS = 32
 # Evidence is kept by place in the picture, so that a wheel which stands for minutes weighs no more than one that rolls.
 PLACES = 16
 # A score counts up to this many times the model's threshold.
@@ -126,7 +126,10 @@ class Tracker:
         ahead_px = track.x_px + (own or 0)
         measured = float(sighting.at(sighting.steps_px, ahead_px))
         if not self._has_changed(track, sighting):
-            return [(0.0, 0.35 * diameter)]
+            # A tandem that moves by its own pitch looks as if it stood.
+            lane_px = lane_speed_px_s * elapsed_s
+            by_pitch = abs(lane_px) > 0.9 * diameter and sighting.any_between(sighting.changed, 0, self._width_px)
+            return [(lane_px, 0.35 * diameter)] * by_pitch + [(0.0, 0.35 * diameter)]
         if own is None:
             if math.isnan(measured):
                 return [(lane_speed_px_s * elapsed_s, 0.55 * diameter)]
@@ -164,9 +167,8 @@ class Tracker:
             (rank + (track.hits < 3) / 2 + abs(wheel.x - track.x_px - step) / reach / 2, number, index)
             for number, (track, steps) in enumerate(guesses.items())
             for index, wheel in enumerate(wheels)
-            if self._alike(track, wheel)
             for rank, (step, reach) in enumerate(steps)
-            if abs(wheel.x - track.x_px - step) < reach
+            if -reach < wheel.x - track.x_px - step < reach and self._alike(track, wheel)
         )
         tracks, left = list(guesses), dict(enumerate(wheels))
         found: dict[Track, Wheel] = {}
@@ -184,7 +186,9 @@ class Tracker:
             track.hits, track.last_seen_s, track.lost_s = track.hits + 1, sighting.capture_s, None
             score, centre = min(wheel.score, SCORE_CAP), self._geometry.ground_at_line_px(wheel.x, wheel.y)
             track.add(place, score, (wheel.diameter, centre + wheel.diameter / 2, centre))
-        elif sighting.examined and min(track.x_px, self._width_px - track.x_px) >= EDGE * track.diameter_px:
+            return
+        first_px, last_px = sighting.room_px(EDGE * track.diameter_px)
+        if sighting.examined and first_px <= track.x_px <= last_px:
             track.add(place, 0)
             track.lost_s = track.lost_s or sighting.capture_s
 

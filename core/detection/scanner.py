@@ -1,6 +1,5 @@
 """The sliding-window scan of one picture size, in slices that a budget can stop between."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,7 +25,7 @@ class Scanner:
 
     def __init__(self, model: Model, shape: tuple[int, ...], search: Search, spare: bool = True) -> None:
         """Without `spare`, or with a model that has no threshold yet, every window gets the model's own answer."""
-        self._certain = CERTAIN * model.min_score if spare and model.min_score else math.inf
+        self.spare = spare
         self.model = model
         self.shape = shape
         self.pyramid = Pyramid(model.window, model.scales_per_octave, shape, search)
@@ -43,15 +42,15 @@ class Scanner:
             [(level.first_row, level.x_px, level.y_px, level.step_px, level.diameter_px) for level in self.levels]
         ).reshape(-1, 5)
         self._spots = np.empty((self.window_count, 4))
-        self._found = np.empty((survivors.MAX_WHEELS if self._certain < math.inf else 0, survivors.WHEEL_FIELDS))
-        self.survivors = self._buffers[0, :0]
+        self._found = np.empty((survivors.MAX_WHEELS, survivors.WHEEL_FIELDS))
+        self.survivors, self._is_ranked = self._buffers[0, :0], False
         self._next = self._found_count = 0
 
     def begin(self, grey: np.ndarray) -> None:
         if grey.shape != self.shape or grey.dtype != np.uint8:
             raise ValueError(f"this scanner takes uint8 {self.shape}, not {grey.dtype} {grey.shape}")
         self.pyramid.load(grey)
-        self.survivors = self._buffers[0, :0]
+        self.survivors, self._is_ranked = self._buffers[0, :0], False
         self._next = self._found_count = self.work = 0
 
     def run_root(self, index: int, span_px: tuple[float, float] | None = None) -> None:
@@ -78,13 +77,17 @@ class Scanner:
         ranked = self._buffers[1, : len(self.survivors)]
         wheels = np.array(expected, float).reshape(-1, 4)
         survivors.rank(self.survivors, self.pyramid.row_step, self._places, wheels, ranked, self._spots)
-        self.survivors = ranked
+        self.survivors, self._is_ranked = ranked, True
 
     def run_nodes(self, max_work: int = UNLIMITED) -> bool:
         """Works on the survivors until the picture has cost `max_work` weak classifiers. True once none is left."""
+        if not self._is_ranked:
+            self.rank()
+        certain = CERTAIN * self.model.min_score if self.spare else 0
+        found = self._found if certain else self._found[:0]
         queue = (self.survivors, self._spots, self._next, max_work - self.work)
         self._next, work, self._found_count = survivors.work_through(
-            self._planes, *self._tables, *queue, self._found, self._found_count, self._certain, self.tally
+            self._planes, *self._tables, *queue, found, self._found_count, certain, self.tally
         )
         self.work += work
         return self._next == len(self.survivors)
@@ -105,7 +108,6 @@ class Scanner:
         self.begin(grey)
         for index in range(len(self.levels)):
             self.run_root(index)
-        self.rank()
         self.run_nodes()
 
     def find(self, grey: np.ndarray, min_score: float | None = None) -> list[Wheel]:

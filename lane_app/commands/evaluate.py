@@ -68,7 +68,7 @@ def command(
             raise InputError("clips are evaluated with one model, and apart from folders of photos")
         from lane_app.commands.evaluate_clips import evaluate_clips
 
-        evaluate_clips(paths, lane_path, scheme_name, next(iter(models.values())), report, as_json)
+        evaluate_clips(paths, lane_path, scheme_name, next(iter(model_paths), None), report, as_json)
         return
     if lane_path or scheme_name:
         raise InputError("--lane and --scheme apply to clips, not to photos")

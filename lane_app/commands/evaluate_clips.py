@@ -11,9 +11,8 @@ from calibration.evaluation.clip_report import ClipResult, clip_report, confusio
 from calibration.evaluation.passages import audit
 from calibration.evaluation.truth_file import MAX_BYTES, truths_from_bytes
 from calibration.evaluation.vehicles import Outcome, Pairing, pair, tally
-from core.detection.model import Model
 from core.pipeline import Pipeline
-from lane_app.commands.lanes import settings_for, surveyed
+from lane_app.commands.lanes import model_for, settings_for, surveyed
 from lane_app.commands.printing import print_tables
 from lane_app.files import read_bytes, write_atomically
 from lane_app.replay import frames_of, warn_of_damage
@@ -44,7 +43,7 @@ def evaluate_clips(
     paths: Sequence[Path],
     lane_path: Path | None,
     scheme_name: str | None,
-    model: Model,
+    model_path: Path | None,
     report: Path | None,
     as_json: bool,
 ) -> None:
@@ -54,6 +53,7 @@ def evaluate_clips(
     for path, truth in zip(paths, truths, strict=True):
         with Clip(path) as clip:
             lane, scheme = settings_for(clip, lane_path, scheme_name)
+            model = model_for(lane, lane_path, model_path)
             pipeline = Pipeline(lane or surveyed(clip, model), model, scheme=scheme)
             counted = audit(pipeline, frames_of(clip, "Counting"), with_side_views=report is not None)
             warn_of_damage(clip)

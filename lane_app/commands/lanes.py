@@ -9,7 +9,7 @@ from core.classes.scheme_file import check_against_lane
 from core.detection.model import Model
 from core.errors import InputError
 from core.lane import Lane
-from lane_app.settings import load_lane, load_scheme
+from lane_app.settings import load_lane, load_model, load_scheme, model_path_of
 from lane_app.video import Clip
 
 log = structlog.get_logger()
@@ -33,6 +33,11 @@ def settings_for(clip: Clip, lane_path: Path | None, scheme_name: str | None) ->
     scheme = load_scheme(name, folder)
     check_against_lane(scheme, lane, name)
     return lane, scheme
+
+
+def model_for(lane: Lane | None, lane_path: Path | None, model_path: Path | None) -> Model:
+    """A model named on the command line takes the place of the lane file's."""
+    return load_model(model_path or (model_path_of(lane, lane_path) if lane and lane_path else None))
 
 
 def surveyed(clip: Clip, model: Model) -> Lane:

@@ -40,23 +40,26 @@ def command(
 
     A vehicle with no flag can be billed as it stands. Without --budget-ms, the result is the same on every machine.
     """
-    from lane_app.commands.lanes import settings_for, surveyed
+    from lane_app.commands.lanes import model_for, settings_for, surveyed
     from lane_app.link.sender import SerialSender
-    from lane_app.settings import load_model
     from lane_app.video import Clip
 
     with ExitStack() as stack:
         clip = stack.enter_context(Clip(clip_path))
-        (lane, scheme), model = settings_for(clip, lane_path, scheme_name), load_model(model_path)
+        lane, scheme = settings_for(clip, lane_path, scheme_name)
+        model = model_for(lane, lane_path, model_path)
         if annotated_path:
             check_writable(annotated_path, [clip_path, lane_path, model_path])
         sender = stack.enter_context(SerialSender(port, baud)) if port else None
 
+        from lane_app.device_time import check_budget
         from lane_app.replay import Outputs, replay
         from lane_app.results import Results
 
         outputs = Outputs(Results(as_json), sender, annotated_path)
-        replay(clip, lane or surveyed(clip, model), model, outputs, budget_ms, scheme)
+        lane = lane or surveyed(clip, model)
+        check_budget(budget_ms, lane, model)
+        replay(clip, lane, model, outputs, budget_ms, scheme)
     if sender and sender.lost:
         click.echo(
             f"wheelset: {port}: {sender.lost} of {sender.lost + sender.sent} records were not delivered", err=True

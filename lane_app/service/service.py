@@ -9,6 +9,7 @@ from pathlib import Path
 import structlog
 
 from core.pipeline import Pipeline
+from lane_app.device_time import check_budget
 from lane_app.page.server import PageServer
 from lane_app.service.dispatch import Dispatch
 from lane_app.service.evidence import Evidence
@@ -33,6 +34,9 @@ class Service:
 
     def __init__(self, choices: Choices, setup: Setup, state: Path) -> None:
         Pipeline(setup.lane, setup.model, None, setup.scheme)  # Refuses now what it would refuse at the first frame.
+        check_budget(choices.budget_ms, setup.lane, setup.model)
+        if setup.lane.calibration and setup.lane.calibration.provisional:
+            log.warning("the lane file is provisional; run 'wheelset calibrate auto' with five or more vehicles")
         self._choices, self.state, self.stopping = choices, state, False
         self._tenancy = Tenancy(state)
         self.dispatch = Dispatch(state, setup.lane.lane.name, setup.lane)

@@ -24,9 +24,12 @@ _BT601 = 6  # AVCOL_SPC_SMPTE170M: what the conversion from BGR uses, and player
 
 
 class VideoWriter:
-    """`size` is (width, height); an odd side gains a copy of its last row or column. A lower `crf` keeps more."""
+    """`size` is (width, height); an odd side gains a copy of its last row or column. A lower `crf` keeps more.
 
-    def __init__(self, path: Path, fps: float, size: tuple[int, int], crf: int = 20) -> None:
+    With `bits_per_s`, the rate is fixed instead, as a camera's is.
+    """
+
+    def __init__(self, path: Path, fps: float, size: tuple[int, int], crf: int = 20, bits_per_s: int = 0) -> None:
         self.path = Path(path)
         self.size = width, height = size
         container_format = _FORMATS.get(self.path.suffix.lower())
@@ -46,8 +49,9 @@ class VideoWriter:
             # With the index first, a copy that is cut short still plays.
             layout = {"movflags": "+faststart"} if container_format in ("mp4", "mov") else {}
             self._container = av.open(f"file:{self.path.absolute()}", "w", container_format, container_options=layout)
+            quality = {"b": str(bits_per_s)} if bits_per_s else {"crf": str(crf)}
             self._stream = self._container.add_stream(
-                "libx264", Fraction(fps).limit_denominator(1001), {"preset": "veryfast", "crf": str(crf)}
+                "libx264", Fraction(fps).limit_denominator(1001), {"preset": "veryfast"} | quality
             )
             encoder = self._stream.codec_context
             encoder.width, encoder.height = width + width % 2, height + height % 2

@@ -39,7 +39,7 @@ class WorkClock:
 def search(max_work=10**9):
     scanner = Scanner(load_model(), GREY.shape, Search(25, 60, (40, 80)))
     clock = WorkClock(scanner)
-    return BudgetedSearch(scanner, max_work, 5, clock), scanner, clock
+    return BudgetedSearch(scanner, max_work, 5, WHEELS[5][0], clock), scanner, clock
 
 
 def test_the_cap_bounds_the_work_and_says_so():

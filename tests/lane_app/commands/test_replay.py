@@ -44,10 +44,15 @@ def test_json_holds_each_vehicle_and_a_summary(wheelset, clip, lane):
     assert records(wheelset("replay", clip[0], "--lane", lane, "--json"))[0] == vehicles
 
 
-def test_a_budget_that_cannot_be_kept_flags_every_vehicle(wheelset, clip, lane):
-    vehicles, summary = records(wheelset("replay", clip[0], "--lane", lane, "--json", "--budget-ms", 0.001))
-    assert [(vehicle["class"], "degraded" in vehicle["flags"]) for vehicle in vehicles] == [("unknown", True)] * 3
-    assert summary["degraded"] > 0
+def test_too_small_a_budget_is_refused_and_the_least_gives_no_unflagged_error(wheelset, clip, lane):
+    done = wheelset("replay", clip[0], "--lane", lane, "--budget-ms", 0.001)
+    assert (done.returncode, done.stdout) == (2, "")
+    least_ms = float(done.stderr.split("the least is ")[1].split()[0])
+    # A loaded machine may measure a larger least the second time.
+    runs = (wheelset("replay", clip[0], "--lane", lane, "--json", "--budget-ms", n * least_ms) for n in (1, 2, 4))
+    vehicles, _ = records(next(done for done in runs if done.returncode == 0))
+    for vehicle, truth in zip(vehicles, clip[1].truth["vehicles"], strict=True):
+        assert vehicle["axles"] == truth["axles"] or "degraded" in vehicle["flags"]
 
 
 def test_the_annotated_video_has_every_frame_and_marks_the_wheels(wheelset, clip, lane, tmp_path):

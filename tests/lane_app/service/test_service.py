@@ -189,6 +189,8 @@ class Alarm(event.Listener):
     def on_start(self, _): print('{"event": "compiled"}', flush=True)
     def on_end(self, _): pass
 event.register("numba:compile", Alarm())
+from lane_app import device_time
+device_time.check_budget = lambda *_: None  # As if the device had become slower since the start.
 signal.signal(signal.SIGUSR1, lambda *_: time.sleep(600))
 cli.main(sys.argv[4:])
 """

@@ -1,0 +1,102 @@
+"""`wheelset calibrate auto`: a lane file from passing traffic."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from core.errors import InputError
+from lane_app.commands.options import PATH, Number, model_option
+from lane_app.files import check_writable, write_atomically
+
+if TYPE_CHECKING:
+    from core.detection.model import Model
+    from core.lane import Lane
+    from lane_app.video import Clip
+
+
+def _recording(stack: ExitStack, clip_or_url: str, out: Path, seconds: float) -> tuple[Path, str]:
+    """A camera is recorded first, so that no frame is lost to the search. Returns the file, and a name to show."""
+    from lane_app.progress import share_done
+    from lane_app.video.connection import Connection
+    from lane_app.video.footage import source_for
+    from lane_app.video.recording import record
+
+    if (source := source_for(clip_or_url, out)).is_clip:
+        return Path(source.address), source.name
+    path = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=out.parent, prefix=".wheelset-")), "traffic.mkv")
+    with Connection(source) as connection, share_done("Watching (Ctrl-C once ten vehicles have passed)") as report:
+        made = record(connection, path, seconds, lambda time_s: report(min(time_s / seconds, 1)))
+    if made.cut:
+        click.echo(f"The recording ended after {made.seconds:.0f} s: {made.cut}.", err=True)
+    return path, source.name
+
+
+def _calibrate(clip: "Clip", name: str, out: Path, old: "Lane | None", model: "Model") -> Iterator[str]:
+    from calibration.geometry.renewal import changes, renewed
+    from calibration.geometry.survey import survey
+    from core.lane import Budget
+    from core.lane_file import lane_from_bytes, lane_to_bytes, with_sections
+    from core.view.empty_lane import EmptyLane
+    from lane_app.commands.bound import bound_of
+    from lane_app.commands.trial_count import trial_count
+    from lane_app.history import save_lane
+    from lane_app.replay import frames_of
+
+    same_size = old is not None and clip.size == (old.picture.width_px, old.picture.height_px)
+    empty_lane, line_px = EmptyLane(), old.geometry.line_column_px if old and same_size else None
+    found = survey(empty_lane.watching(frames_of(clip, "Finding the lane")), model, line_px)
+    trial = trial_count(clip, found.lane, model) if found.runs else None
+    if not trial or not trial.vehicles:
+        raise InputError(f"{name}: no vehicle was seen to pass; film traffic from the side, with whole wheels in view")
+    budget = Budget(max_work=bound_of(found.lane, model).work_within(500 / clip.fps))
+    sections = renewed(
+        found.lane.model_copy(update={"budget": budget}), len(trial.vehicles), old if same_size else None
+    )
+    data = with_sections(out.read_bytes() if old else lane_to_bytes(found.lane), **sections, view=empty_lane.view())
+    lane_from_bytes(data, f"{out}, with your own settings (--fresh drops them)")
+    lane, picture_path = save_lane(out, data, "calibrate auto"), out.with_suffix(".found.jpg")
+    yield from trial.findings(lane, clip.fps)
+    if old:
+        yield "\nChanges:\n" + ("\n".join(f"  {line}" for line in changes(old, lane)) or "  none")
+    if lane.scale:
+        yield "The scale was kept. If the camera has moved, run 'wheelset calibrate scale' again."
+    if out.is_file():
+        write_atomically(picture_path, trial.jpeg)
+        yield f"\nWrote {out}, and {picture_path}: tyres must touch the road between its two blue lines."
+    yield from trial.verdict(lane)
+
+
+@click.command("auto")
+@click.argument("clip_or_url", metavar="CLIP_OR_URL")
+@click.option("--out", required=True, type=PATH, metavar="FILE", help="The lane file to write or bring up to date.")
+@click.option(
+    "--seconds", type=Number(1, 3600), default=120, show_default=True, metavar="S", help="How long to watch a camera."
+)
+@click.option("--fresh", is_flag=True, help="Renew even the rows, sizes and cap that you have changed yourself.")
+@model_option
+def command(clip_or_url: str, out: Path, seconds: float, fresh: bool, model_path: Path | None) -> None:
+    """Write a lane file from passing traffic.
+
+    It takes five vehicles, best with both cars and trucks among them. If FILE exists, what was found before is
+    renewed, and your own settings and comments stay.
+    """
+    from lane_app.commands.lanes import model_for
+    from lane_app.settings import load_lane
+    from lane_app.video import Clip
+
+    check_writable(out, [Path(clip_or_url), model_path])
+    old = load_lane(out) if out.is_file() and out.stat().st_size else None
+    model = model_for(old, out, model_path)
+    with ExitStack() as stack:
+        path, name = _recording(stack, clip_or_url, out, seconds)
+        clip = stack.enter_context(Clip(path))
+        if old and old.scale and clip.size != (old.picture.width_px, old.picture.height_px):
+            raise InputError(f"{out}: its scale is for another picture size; remove [scale], or write a new file")
+        for line in _calibrate(
+            clip, name, out, old.model_copy(update={"calibration": None}) if old and fresh else old, model
+        ):
+            click.echo(line)

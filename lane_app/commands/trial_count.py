@@ -1,0 +1,94 @@
+"""Counts a recording with a lane that has just been found, and says in words how far to trust that lane."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import median
+
+import cv2
+
+from core.counting.axles import SURE, Verdict
+from core.counting.counter import WHOLE_LOOKS
+from core.detection.model import Model
+from core.events import Event, Flag, Vehicle
+from core.lane import Lane
+from core.pipeline import Pipeline
+from lane_app.annotate import Annotator
+from lane_app.progress import counted
+from lane_app.replay import frame_of
+from lane_app.video import Clip
+
+ENOUGH_VEHICLES = 15
+# Where there is no scale: the wheels of a vehicle with two axles, and with more.
+CAR_WHEEL_M, TRUCK_WHEEL_M = 0.72, 1.0
+_NO_FAULT_OF_THE_VIEW = {Flag.WRONG_WAY, Flag.INCOMPLETE}
+
+
+@dataclass(frozen=True)
+class Trial:
+    vehicles: list[tuple[Vehicle, Verdict]]
+    jpeg: bytes
+
+    def top_speed_kmh(self, lane: Lane, fps: float) -> float:
+        """Up to which the nearest truck wheel is whole in enough frames."""
+        if lane.scale:
+            px_per_m = lane.scale.px_per_m_at(max(verdict.ground_row_px for _, verdict in self.vehicles))
+        else:
+            px_per_m = median(
+                max(axle.diameter_px for axle in verdict.axles) / (CAR_WHEEL_M if each.axles == 2 else TRUCK_WHEEL_M)
+                for each, verdict in self.vehicles
+            )
+        return 3.6 * max(lane.picture.width_px / px_per_m - TRUCK_WHEEL_M, 0.2) * fps / WHOLE_LOOKS
+
+    def findings(self, lane: Lane, fps: float) -> Iterator[str]:
+        geometry, picture = lane.geometry, lane.picture
+        yield f"Wheels         {geometry.min_wheel_px:.0f} to {geometry.max_wheel_px:.0f} px"
+        yield (
+            f"Tyres touch    rows {geometry.far_ground_row_px:.0f} to {geometry.near_ground_row_px:.0f}; "
+            "wheels higher up are the next lane's"
+        )
+        yield f"Camera roll    {math.degrees(math.atan(geometry.ground_slope)):.1f}°"
+        yield f"Direction      {(lane.lane.direction or 'both ways').replace('_', ' ')}"
+        yield f"Counting line  column {geometry.line_column_px:.0f}"
+        yield f"Works at       {picture.width_px // picture.shrink}×{picture.height_px // picture.shrink} px"
+        yield f"Work cap       {lane.budget.max_work:,} weak classifiers a frame"
+        about = "" if lane.scale else "about "
+        yield f"Top speed      {about}{self.top_speed_kmh(lane, fps):.0f} km/h at {fps:.3g} fps"
+
+    def verdict(self, lane: Lane) -> Iterator[str]:
+        count, sizes = len(self.vehicles), [verdict.diameter_px for _, verdict in self.vehicles]
+        flagged = sum(bool(set(vehicle.flags) - _NO_FAULT_OF_THE_VIEW) for vehicle, _ in self.vehicles)
+        basis = f"{count} vehicle{'s' * (count > 1)} counted, {flagged} in doubt"
+        if lane.calibration and lane.calibration.provisional:
+            yield f"PROVISIONAL  {basis}. Run it again with five or more before billing."
+        elif flagged > count / 4:
+            yield f"UNSURE  {basis}. Run 'wheelset calibrate check' for the cause."
+        elif max(sizes) < 1.3 * min(sizes):
+            yield f"FAIRLY SURE  {basis}, all with wheels of one size. Run it again with both cars and trucks."
+        else:
+            yield f"SURE  {basis}."
+
+
+def trial_count(clip: Clip, lane: Lane, model: Model) -> Trial:
+    """The picture is of the frame with the most good wheels."""
+    pipeline, annotator = Pipeline(lane, model), Annotator(lane)
+    vehicles: list[tuple[Vehicle, Verdict]] = []
+    most_wheels, jpeg = -1, b""
+
+    def keep(events: list[Event]) -> None:
+        verdict = pipeline.counter.recorder.verdict
+        vehicles.extend((event, verdict) for event in events if isinstance(event, Vehicle) and event.axles >= 2)
+
+    for decoded in counted(clip, "Trying it", "frame", clip.frame_count):
+        keep(pipeline.step(frame_of(decoded)))
+        good = [track for track in pipeline.counter.tracker.tracks if track.quality >= SURE]
+        wheels = sum(track.last_seen_s == decoded.capture_s and 0.1 < track.x_px / clip.size[0] < 0.9 for track in good)
+        if wheels > most_wheels:
+            most_wheels, jpeg = (
+                wheels,
+                cv2.imencode(".jpg", annotator.draw(decoded.colour(), pipeline, []))[1].tobytes(),
+            )
+        if len(vehicles) >= ENOUGH_VEHICLES:
+            return Trial(vehicles, jpeg)
+    keep(pipeline.finish())
+    return Trial(vehicles, jpeg)
