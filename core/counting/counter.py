@@ -40,7 +40,7 @@ class Counter:
         self._period_s = math.inf
         self._span = Span(lane)
         self._repeats = self._frames = 0
-        self._is_first, self._was_cut = True, False
+        self._is_first, self._cut_s = True, -math.inf
         self._unseen_px = 0.0
         # Doubts about frames just before a passage, when its first wheel may have been in view.
         self._early_flags: dict[Flag, float] = {}
@@ -120,7 +120,7 @@ class Counter:
             passage.flags.add(Flag.INCOMPLETE)
             passage.start_s = self._first_s
         elif (
-            self._was_cut
+            self._last_s - self._cut_s < 1
             and math.isinf(self._span.right_px - self._span.left_px)
             and beyond_px > 3 * abs(odometer.step_px) + self._geometry.min_wheel_px
         ):
@@ -221,7 +221,7 @@ class Counter:
         passage, self.passage = self.passage, None
         event = self.recorder.record(passage) if passage else None
         if passage and event:
-            self._is_first, self._was_cut = False, Flag.INCOMPLETE in passage.flags
+            self._is_first, self._cut_s = False, self._last_s if Flag.INCOMPLETE in passage.flags else -math.inf
         return [event] if event else []
 
     def _outlook(self) -> Outlook:
@@ -233,4 +233,4 @@ class Counter:
             diameter_px, _, row_px = max(shapes, key=lambda shape: shape[1])
             wheel = Wheel(self._geometry.line_column_px, row_px, diameter_px, 0)
         in_passage, has_wheels = self.passage is not None, bool(in_view or crossed)
-        return Outlook(self.odometer.speed_px_s, in_passage, has_wheels, bool(in_view), wheel, bool(own))
+        return Outlook(self.odometer.speed_px_s, in_passage, has_wheels, bool(in_view), wheel, bool(own), self._span.sees_far_wheels)

@@ -19,7 +19,8 @@ SIZE_RANGE = (0.58, 1.5)
 TANDEM_PITCH = (0.95, 1.6)
 
 
-def judge(candidates: Sequence[Axle], heading: int, far_ground_row_px: float) -> Verdict:
+def judge(candidates: Sequence[Axle], heading: int, far_ground_row_px: float, whole: bool = True) -> Verdict:
+    """A vehicle that is not `whole` may show any number of axles."""
     in_lane = [axle for axle in candidates if axle.quality >= TAKEN and axle.ground_row_px >= far_ground_row_px]
     if not in_lane:
         return Verdict()
@@ -45,10 +46,11 @@ def judge(candidates: Sequence[Axle], heading: int, far_ground_row_px: float) ->
         in_tandem = any(TANDEM_PITCH[0] < axle.pitch_to(other) < TANDEM_PITCH[1] for other in twins)
         if quality >= max(FAINT, (IN_TANDEM if in_tandem else ALONE) * plain):
             doubtful |= quality < max(SURE, BEYOND_DOUBT * plain)
-            if quality >= max(TAKEN, LIKELY * plain):
+            if quality >= max(TAKEN, LIKELY * (plain or qualities[0] * (not whole))):
                 axles.append(axle)
     # No vehicle has a single axle, so a faint second one is likelier real than not.
-    if len(axles) == 1 and (faint := [axle for axle in fitting if axle not in axles and lift(axle) <= GROUND_SLACK]):
+    faint = [axle for axle in fitting if axle not in axles and lift(axle) <= GROUND_SLACK]
+    if whole and len(axles) == 1 and faint:
         axles.append(faint[0])
         doubtful = True
     # Cargo rides between a vehicle's axles. Good wheels well beyond them belong to another vehicle.

@@ -91,4 +91,5 @@ class Passage:
 
     def verdict(self) -> Verdict:
         heading = self.heading
-        return judge([Axle.of(each) for each in self.crossings if each.net == heading], heading, self.far_ground_row_px)
+        candidates = [Axle.of(each) for each in self.crossings if each.net == heading]
+        return judge(candidates, heading, self.far_ground_row_px, whole=Flag.INCOMPLETE not in self.flags)

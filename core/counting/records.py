@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.classes.scheme import Facts, Scheme
-from core.counting.axles import Verdict
+from core.counting.axles import SURE, Verdict
 from core.counting.metres import measures_of
 from core.counting.passage import Passage
 from core.events import UNKNOWN_CLASS, Direction, Event, Flag, Reversal, Vehicle
@@ -96,7 +96,7 @@ class Recorder:
 
     def _is_vehicle_sized(self, passage: Passage, verdict: Verdict) -> bool:
         if verdict.axles:
-            cut = Flag.INCOMPLETE in passage.flags
+            cut = Flag.INCOMPLETE in passage.flags and verdict.axles[0].quality >= SURE
             return cut or abs(passage.travel_px) > 2 * verdict.diameter_px
         long_enough = abs(passage.travel_px) > LEAST_LENGTH * self._lane.geometry.min_wheel_px
         # What follows a vehicle that the start of the recording cut is its tail, against a background not yet known.

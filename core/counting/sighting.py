@@ -69,6 +69,8 @@ class Outlook:
     # It tells the rows of the body from those of its shadow.
     wheel: Wheel | None = None
     has_crossed: bool = False
+    # Whether wheels have lately moved in the next lane.
+    far_wheels: bool = False
 
     @property
     def idle(self) -> bool:

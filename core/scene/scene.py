@@ -19,6 +19,7 @@ REFRESH_POINTS_S = 0.5
 # How long a vehicle may stand, and how long a change without any wheel, before either becomes background;
 # and either of them, before the empty lane has ever been seen.
 STANDING_S, UNEXPLAINED_S, GLIMPSED_S = 3600.0, 10.0, 0.8
+LIGHT_S = 0.4
 # A moving vehicle can show a blank, unchanging side for this many of the largest wheels.
 BLANK_LENGTH = 12.0
 
@@ -102,9 +103,10 @@ class Scene:
         bottom_px = shadows_px = ground_px - 0.2 * geometry.min_wheel_px
         if wheel := outlook.wheel:
             bottom_px = max(bottom_px, wheel.y + 0.1 * wheel.diameter)
-            # Every body is higher than its wheels. Only drawbars and low decks share their rows with shadows.
-            shadows_px = wheel.y - 0.55 * wheel.diameter
-            ground_px = max(ground_px, wheel.y + 0.3 * wheel.diameter)
+            # Shadows lie on the road, and every body is higher than its wheels. Only drawbars and low decks share rows.
+            shadows_px = max(wheel.y - 0.55 * wheel.diameter, ground_px - 0.8 * geometry.min_wheel_px)
+            if outlook.far_wheels:  # Their vehicle's shadow falls on the far part of this lane.
+                ground_px += 0.55 * max(wheel.y + wheel.diameter / 2 - ground_px, 0)
         return top_px, shadows_px, bottom_px, ground_px - self.thumbnail.cell_px / 2
 
     def _roof(self, edges: np.ndarray, background: Background, step_px: float) -> list[tuple[float, float]]:
@@ -128,6 +130,8 @@ class Scene:
         # Against a memory that was only ever a glimpse, the empty lane itself looks like a standing vehicle.
         glimpsed = not outlook.wheels_in_view and background.is_glimpse
         most_s = min(longest_s, BLANK_LENGTH / max(speed, 1e-6)) if outlook.in_passage else longest_s
+        # What changes in an idle lane without moving is light, and would hold the next passage open.
+        most_s = LIGHT_S if outlook.idle else most_s
         return np.where(standing, GLIMPSED_S if glimpsed else longest_s, 1.5 * elapsed_s), most_s
 
     def _steadied(
