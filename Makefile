@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint model benchmark
+.PHONY: demo test lint model benchmark acceptance
 
 demo: $(VENV)/.product
 	$(BIN)/wheelset demo
@@ -22,7 +22,12 @@ model: $(VENV)/.product
 
 # make benchmark DATA=FOLDER PEERS=FOLDER. OpenCV 5 has no cascade classifier, so the peer gets its own environment.
 benchmark: $(VENV)/.product $(VENV)-peer/.ready
-	$(BIN)/python benchmarks/against_opencv.py "$(DATA)" "$(PEERS)" --peer-python $(VENV)-peer/bin/python $(ARGS)
+	$(BIN)/python -m benchmarks.speed "$(DATA)" "$(PEERS)" --peer-python $(VENV)-peer/bin/python $(ARGS)
+
+# make acceptance DATA=FOLDER counts all the simulated traffic, and calibrates six mountings.
+acceptance: $(VENV)/.product
+	$(BIN)/python -m benchmarks.counting "$(DATA)" $(ARGS)
+	$(BIN)/python -m benchmarks.mountings
 
 $(VENV)-peer/.ready:
 	$(PYTHON) -m venv $(@D)

@@ -1,4 +1,4 @@
-"""Runs OpenCV's cascade classifier for `against_opencv.py`, in an environment that has OpenCV 4.
+"""Runs OpenCV's cascade classifier for `peer.py`, in an environment that has OpenCV 4.
 
 Takes one JSON request a line, and answers with the time and the wheels found.
 """

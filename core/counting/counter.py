@@ -233,4 +233,12 @@ class Counter:
             diameter_px, _, row_px = max(shapes, key=lambda shape: shape[1])
             wheel = Wheel(self._geometry.line_column_px, row_px, diameter_px, 0)
         in_passage, has_wheels = self.passage is not None, bool(in_view or crossed)
-        return Outlook(self.odometer.speed_px_s, in_passage, has_wheels, bool(in_view), wheel, bool(own), self._span.sees_far_wheels)
+        return Outlook(
+            self.odometer.speed_px_s,
+            in_passage,
+            has_wheels,
+            bool(in_view),
+            wheel,
+            bool(own),
+            self._span.sees_far_wheels,
+        )

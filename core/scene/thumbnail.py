@@ -36,7 +36,7 @@ class Thumbnail:
         self.height = max(1, round((bottom_px - top_px) / self.cell_px)) * CELL_PX
         self.cells = (self.height // CELL_PX, self.width // CELL_PX)
         cell_height_px = (self._rows.stop - self._rows.start) * shrink / self.cells[0]
-        self.row_px, self._top_px = cell_height_px / CELL_PX, self._rows.start * shrink
+        self.row_px, self.first_row_px = cell_height_px / CELL_PX, self._rows.start * shrink
         self.cell_columns_px = (np.arange(self.cells[1]) + 0.5) * self.cell_px
         self.cell_rows_px = self._rows.start * shrink + (np.arange(self.cells[0]) + 0.5) * cell_height_px
         # Each cell's row once the road's slope is taken out.
@@ -45,7 +45,7 @@ class Thumbnail:
     def cells_around(self, x_px: float, y_px: float, reach_px: float) -> tuple[slice, slice]:
         """The cells whose middles lie within `reach_px`, or within a cell, of a point."""
         reach = max(reach_px / self.cell_px, 1)
-        row, column = (y_px - self._top_px) / (CELL_PX * self.row_px) - 0.5, x_px / self.cell_px - 0.5
+        row, column = (y_px - self.first_row_px) / (CELL_PX * self.row_px) - 0.5, x_px / self.cell_px - 0.5
         rows, columns = (slice(max(math.ceil(at - reach), 0), max(math.ceil(at + reach), 0)) for at in (row, column))
         return rows, columns
 

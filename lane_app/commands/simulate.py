@@ -15,7 +15,7 @@ from lane_app.files import check_writable, write_atomically
 @click.option("--scenario", default="demo", show_default=True, metavar="NAME", help="The traffic and the weather.")
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same clip.")
 @click.option("--vehicles", type=int, help="How many vehicles come down the lane.")
-@click.option("--mounting", metavar="close|side|street", help="Where the camera stands.")
+@click.option("--mounting", metavar="close|side|high|street", help="Where the camera stands.")
 @click.option(
     "--photos",
     multiple=True,
