@@ -12,7 +12,7 @@ from lane_app.files import check_writable
 LONG_GAP_S = 0.5
 
 
-@click.command("record")
+@click.command("record", short_help="Save the camera's video for replay.")
 @click.argument("camera", metavar="[URL_OR_DEVICE]", required=False)
 @click.option(
     "--lane", "lane_path", type=PATH, metavar="FILE", help="For its camera and password. It need not exist yet."

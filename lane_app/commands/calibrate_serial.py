@@ -32,7 +32,7 @@ def _list_ports() -> None:
     click.echo("Put a first name into link.port, and try it with 'wheelset calibrate serial --lane FILE'.")
 
 
-@click.command("serial")
+@click.command("serial", short_help="List the serial ports, or try the line to the controller.")
 @click.argument("port", required=False)
 @link_options
 @click.option("--count", type=click.IntRange(1, 1000), default=3, show_default=True, metavar="N", help="Test records.")

@@ -14,8 +14,14 @@ from lane_app.commands.state_options import chosen_state, state_options
 from lane_app.journal.reading import Filter
 from lane_app.record import now_utc_ms
 
-WHOLE = click.IntRange(0, 2**63 - 1)
 _UNITS_MS = {"m": 60_000, "h": 3_600_000, "d": 86_400_000}
+
+
+def whole_number(text: str) -> int:
+    """As click's IntRange, without SQLite's limit in --help."""
+    if not re.fullmatch(r"\d{1,18}", text.strip()):
+        raise ValueError(f"{text!r} is not a whole number.")
+    return int(text)
 
 
 def _time(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
@@ -45,9 +51,9 @@ _FILTERS = (
     ),
     click.option("--until", "until_utc_ms", callback=_time, metavar="TIME", help="Up to this time, not including it."),
     click.option("--seq", "seqs", callback=_numbers, metavar="N[-M]", help="A vehicle's number, or a range."),
-    click.option("--epoch", type=WHOLE, metavar="N", help="Only this run of numbers."),
+    click.option("--epoch", type=whole_number, metavar="N", help="Only this run of numbers."),
     click.option("--class", "vehicle_class", metavar="NAME", help="Only this class."),
-    click.option("--axles", type=WHOLE, metavar="N", help="Only with this many axles."),
+    click.option("--axles", type=whole_number, metavar="N", help="Only with this many axles."),
     click.option("--flagged/--unflagged", default=None, help="Only those with a flag, or with none."),
     click.option(
         "--flag", type=click.Choice([flag.value for flag in Flag], False), metavar="NAME", help="Only with this flag."

@@ -11,7 +11,7 @@ import click
 
 from core.errors import InputError
 from lane_app import compile_cache
-from lane_app.commands.journal_options import WHOLE
+from lane_app.commands.journal_options import whole_number
 from lane_app.commands.options import PATH, json_option
 from lane_app.commands.state_options import chosen_state, state_options
 from lane_app.files import check_writable, read_bytes, write_atomically
@@ -45,9 +45,9 @@ def _draw_in_terminal(path: Path) -> None:
 
 
 @click.command("show")
-@click.argument("seq", type=WHOLE)
+@click.argument("seq", type=whole_number)
 @state_options
-@click.option("--epoch", type=WHOLE, metavar="N", help="Needed only if the number has been used more than once.")
+@click.option("--epoch", type=whole_number, metavar="N", help="Needed only if the number has been used more than once.")
 @click.option("--picture", type=PATH, metavar="FILE", help="Save its side view here, as JPEG.")
 @json_option
 def show(

@@ -1,5 +1,6 @@
 """`wheelset run`: the service."""
 
+import os
 import signal
 import sys
 from pathlib import Path
@@ -45,7 +46,7 @@ def command(
 
     def stop(*_: object) -> None:
         if service is None:  # Nothing is open yet.
-            raise click.exceptions.Exit(0)
+            os._exit(0)  # An exception could be lost inside the compiler.
         service.stopping = True
 
     def reload(*_: object) -> None:

@@ -17,6 +17,7 @@ NAME = "journal.sqlite"
 VERSION = 1
 APPLICATION_ID = int.from_bytes(b"WHLS")
 BUSY_S = 1.0
+_HEADER = b"SQLite format 3\0"
 FAULTS = (sqlite3.Error, OSError)
 
 _LAYOUT = f"""
@@ -77,6 +78,13 @@ def _text(data: bytes) -> str:
         return data.decode()
     except UnicodeDecodeError as error:
         raise DamageError("a record cannot be read") from error
+
+
+def check_header(path: Path) -> None:
+    """SQLite might get round a zeroed start by its write-ahead log, and then write that log into the damaged file."""
+    with path.open("rb") as file:
+        if file.read(len(_HEADER)) != _HEADER:
+            raise DamageError("the file is not a database")
 
 
 def connect(path: Path, writing: bool) -> sqlite3.Connection:

@@ -17,6 +17,7 @@ class Journal:
     def __init__(self, path: Path) -> None:
         if not path.exists():
             database.create(path)
+        database.check_header(path)
         self._path, self._inode = path, path.stat().st_ino
         self._sql = database.connect(path, writing=True)
 
@@ -82,10 +83,14 @@ class Journal:
 
     def prune(self, max_vehicles: int) -> None:
         """By count and not by age, so that a wrong clock cannot empty the journal."""
-        first, last, first_owed = self._sql.execute(
-            "SELECT (SELECT min(id) FROM vehicles), (SELECT max(id) FROM vehicles), "
-            "(SELECT min(vehicle_id) FROM outbox)"
+        last, first_owed, last_owed = self._sql.execute(
+            "SELECT (SELECT max(id) FROM vehicles), (SELECT min(vehicle_id) FROM outbox), "
+            "(SELECT max(vehicle_id) FROM outbox)"
         ).fetchone()
-        if last:
-            first_kept = min(last - max_vehicles + 1, first_owed or last, first + PRUNED_AT_ONCE)
-            self._sql.execute("DELETE FROM vehicles WHERE id < ?", (first_kept,))
+        first_kept = (last or 0) - max_vehicles + 1
+        # On either side of what is owed, which spares a search through it.
+        for after, before in ((0, min(first_kept, first_owed or 0)), (last_owed or 0, first_kept)):
+            self._sql.execute(
+                "DELETE FROM vehicles WHERE id IN (SELECT id FROM vehicles WHERE id > ? AND id < ? LIMIT ?)",
+                (after, before, PRUNED_AT_ONCE),
+            )

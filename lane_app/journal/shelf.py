@@ -35,7 +35,9 @@ class Shelf:
         self._oldest: deque[Path] = deque()
         self.used_bytes = 0
         # Taking stock of a full shelf takes seconds, so it is done a folder at a time.
-        self._uncounted = self._folders()
+        self._uncounted: list[Path] = []
+        with suppress(OSError):  # The next use reports it.
+            self._uncounted = self._folders()
 
     def _folders(self) -> list[Path]:
         return [folder for epoch in _numbered(self._state / "evidence") for folder in _numbered(epoch)]

@@ -6,12 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from core.errors import InputError
+from core.line_template import wire_bytes
 from core.site import Link
 from lane_app.link import modbus
 from lane_app.link.line import POLL_S, Line, seconds_for
 from lane_app.link.receiver import receive
-from lane_app.link.sentences import Sentence, trial_sentence
+from lane_app.link.sentences import Sentence, heartbeat_sentence, trial_sentence
 from lane_app.link.talker import Desk
+from lane_app.link.templated import Templated
 from lane_app.outbox import Entry, Outbox
 from lane_app.record import Message, Record, now_utc_ms
 
@@ -69,8 +71,7 @@ class Trial:
         for number in range(1, count + 1):
             sentence = trial_sentence(self._lane, number, now_utc_ms())
             if settings.template:
-                # An existing controller would bill any line that fits its template, so this one fits none.
-                self._say(line, b"WHEELSET TEST NOT FOR BILLING" + settings.terminator.encode("latin-1"))
+                self._say(line, self._harmless_line())
             else:
                 self._say(line, sentence.encode(with_crc=settings.protocol == "acknowledged"))
             until_s = time.monotonic() + seconds_for(2 * len(self._sent[-1]), settings) + settings.ack_timeout_s
@@ -79,6 +80,17 @@ class Trial:
                     answered += 1
                     break
         return answered
+
+    def _harmless_line(self) -> bytes:
+        """An existing controller knows no test record, and might bill whatever resembles its template."""
+        settings = self._settings
+        if heartbeat := Templated(settings).line(heartbeat_sentence(self._lane, 0, 0, now_utc_ms(), 0, ())):
+            return heartbeat
+        if not settings.terminator:
+            raise InputError(
+                "any byte could be taken for a vehicle; set link.heartbeat_template to have one to test with"
+            )
+        return b"WHEELSET TEST NOT FOR BILLING" + wire_bytes(settings.terminator)
 
     def _serve(self, line: Line, count: int, wait_s: float) -> int:
         outbox, now_ms = Outbox(), now_utc_ms()

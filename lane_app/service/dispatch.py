@@ -1,6 +1,7 @@
 """All that lies behind the counter: the journal, the serial line, and their alarms."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +37,9 @@ class Dispatch:
         """Brings the alarms up to date. It looks at the disk, so keep it off the frame loop."""
         self.alarms.set(Alarm.LINK_DOWN, self.link.fault)
         fault = "the disk does not answer" if self.store.stalled_s > HUNG_S else self.store.fault
-        if not fault and (aside := database.files_set_aside(self._state)):
-            fault = f"a damaged journal was set aside as {aside[-1]}; move it elsewhere to clear this"
+        with suppress(OSError):  # The store reports a folder that cannot be read.
+            if not fault and (aside := database.files_set_aside(self._state)):
+                fault = f"a damaged journal was set aside as {aside[-1]}; move it elsewhere to clear this"
         self.alarms.set(Alarm.STORAGE_FAILING, fault or other_storage_fault)
 
     def status(self) -> dict[str, Any]:

@@ -84,6 +84,8 @@ class Evidence(Worker):
                 self._shelf.tidy(self.settings)
         except OSError as error:
             self.fault = f"evidence cannot be stored: {error.strerror}"
+        if not self.settings.evidence_mb:
+            self.fault = None
 
     def _finish(self) -> None:
         until_s = time.monotonic() + 3

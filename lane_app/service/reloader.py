@@ -34,7 +34,7 @@ class Reloader(Worker):
             self.asked, self._rejected_looks = False, 0
             try:
                 self.loaded = setup = self._checked(load_setup(self._choices))
-            except InputError as error:
+            except Exception as error:  # Whatever an edit brings about, it must not stop the lane.
                 self._alarms.set(Alarm.SETTINGS_REJECTED, f"{error} (the old settings stay in use)")
                 return
             self._alarms.set(Alarm.SETTINGS_REJECTED, None)

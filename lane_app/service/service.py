@@ -64,6 +64,8 @@ class Service:
             stack.callback(self.loop.interrupt)
             stack.callback(notify, STOPPING=1)
             notify(READY=1)
+            if not self.dispatch.outbox.in_use:
+                log.warning("no link.port is set, so vehicles go only to the journal")
             log.info(
                 "started", lane=self.loop.setup.lane.lane.name, source=self.capture.source.name, state=str(self.state)
             )

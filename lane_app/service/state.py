@@ -24,7 +24,8 @@ def state_of(lane_path: Path) -> Path:
 
 def known_states() -> list[Path]:
     """Those in the current folder, or else those of the installed lanes."""
-    return sorted(Path().glob("*.state/")) or sorted(INSTALLED_STATES.glob("*/"))
+    installed = [state for path in sorted(INSTALLED_LANES.glob("*.toml")) if (state := state_of(path)).is_dir()]
+    return sorted(Path().glob("*.state/")) or installed
 
 
 def _address(state: Path) -> bytes:

@@ -17,7 +17,7 @@ CHECK_EVERY_S = 0.2
 # A camera that has not yet failed may take this long over its first picture.
 FIRST_FRAME_S = 4.5
 # The frame loop turns ten times a second even without frames. The others wait for the network.
-LOOP_HUNG_S, THREAD_HUNG_S = 1.0, 45.0
+LOOP_HUNG_S, LOOP_DEAD_S, THREAD_HUNG_S = 1.0, 5.0, 45.0
 # A damaged compile cache mends itself, but speaks of a bad disk, so it shows for a while.
 CACHE_ALARM_S = 600.0
 
@@ -52,6 +52,8 @@ class Supervisor(Worker):
 
     def _camera_fault(self, now_s: float) -> str | None:
         capture = self._service.capture
+        if now_s - self._service.turned_s > LOOP_DEAD_S:
+            return "the service has stopped looking at its frames"
         if capture.has_played:
             return None
         if capture.arrival_s is None:
@@ -75,7 +77,7 @@ class Supervisor(Worker):
         loop, capture, alarms = service.loop, service.capture, self._alarms.standing
         health = "alarm" if alarms else "ok" if loop.shot else "starting"
         return {
-            "health": "hung" if now_s - service.turned_s > 5 * LOOP_HUNG_S else health,
+            "health": "hung" if now_s - service.turned_s > LOOP_DEAD_S else health,
             "state": str(service.state),
             "lane": loop.setup.lane.lane.name,
             "uptime_s": round(now_s - self._started_s),

@@ -23,6 +23,8 @@ KEY_FRAME_WITHIN_S = 20.0
 # A read that takes this long has waited for the camera, so nothing is left in the network's buffers.
 WAITED_S = 0.002
 MAX_BEHIND_S = 1.0
+# Logging in and setting a stream up take several requests.
+HANDSHAKE_S = 3.0
 _FRAMES_FOR_RATE = 5
 
 _CAUSES = {
@@ -70,6 +72,7 @@ def _options(source: Source) -> dict[str, str]:
         }
         return options | {key: str(value) for key, value in wishes.items() if value}
     options["protocol_whitelist"] = "rtsp,rtsps,rtp,udp,tcp,tls,http,https"
+    options["http_proxy"] = ""  # Or one from the environment would get to see the password.
     if source.format == "rtsp":
         options |= {"rtsp_transport": settings.transport, "allowed_media_types": "video"}
     return options
@@ -97,7 +100,7 @@ class Connection:
                 source.format,
                 container_options=_options(source),
                 metadata_errors="replace",
-                timeout=(timeout_s + 1, timeout_s),
+                timeout=(timeout_s + HANDSHAKE_S, timeout_s),
             )
         except av.FFmpegError as error:
             raise _explained(source, error) from None

@@ -126,6 +126,7 @@ def test_a_lookup_by_number_reads_next_to_nothing_of_a_large_journal(state):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        (["show", "9" * 30], "not a whole number"),
         (["show", 99], "no vehicle 99"),
         (["list", "--since", "14/03/2026"], "2026-03-14"),
         (["list", "--since", "2026-03-14", "--until", "2026-03-14"], "start of that day"),

@@ -138,6 +138,18 @@ def test_a_damaged_file_is_set_aside_untouched_each_time(start, tmp_path, spoil)
     assert len(epochs) == 3
 
 
+def test_a_zeroed_file_is_not_written_to_even_if_a_crash_has_left_its_log(start, tmp_path):
+    rig, path, log = start(), tmp_path / database.NAME, tmp_path / f"{database.NAME}-wal"
+    rig.add(300)
+    logged = log.read_bytes()
+    rig.store.stop()
+    path.write_bytes(zeros := bytes(path.stat().st_size))
+    log.write_bytes(logged)
+    start().add(1)
+    (aside,) = database.files_set_aside(tmp_path)
+    assert (aside.read_bytes(), aside.with_suffix(".sqlite-wal").read_bytes()) == (zeros, logged)
+
+
 def test_damage_found_later_takes_what_is_owed_along(start, tmp_path):
     rig = start()
     owed = list(map(key, rig.add(600)))
@@ -180,3 +192,11 @@ def test_pruning_spares_what_awaits_its_acknowledgement(start, tmp_path):
     until(lambda: len(stored(tmp_path)) == 1300)
     rig.deliver(1300)
     until(lambda: [seq for _, seq in stored(tmp_path)] == list(range(501, 1501)))
+
+
+def test_a_backlog_for_a_controller_that_is_gone_does_not_stop_pruning(start, tmp_path):
+    rig = start(max_vehicles=1000)
+    rig.add(3)
+    rig.outbox.in_use = False
+    rig.add(1500)
+    assert [seq for _, seq in stored(tmp_path)] == [1, 2, 3, *range(504, 1504)]

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from core.errors import InputError
 from core.site import Link, Site
 from lane_app.commands.calibrate_serial import stable_names
 from lane_app.link.line import Line
@@ -126,6 +127,14 @@ def test_the_likely_fault_is_named(pty_pair, behind, link, peer, fault):
     behind(peer)
     verdict = verdict_on(pty_pair, **link)
     assert (verdict.passed, verdict.text[: len(fault)]) == (False, fault)
+
+
+def test_a_templated_controller_is_sent_nothing_like_a_vehicle(pty_pair):
+    link = {"template": "{class}", "review_class": "X", "ack_timeout_s": 0.01}
+    assert verdict_on(pty_pair, **link).passed
+    assert pty_pair.read_lines(1) == [b"WHEELSET TEST NOT FOR BILLING\r\n"]
+    with pytest.raises(InputError, match="heartbeat_template"):
+        verdict_on(pty_pair, terminator="", **link)
 
 
 def test_the_controllers_speed_is_found(pty_pair, behind):

@@ -210,7 +210,7 @@ def test_it_is_ready_without_a_camera_compiles_nothing_later_and_stops_pinging_w
     assert "marker" not in "".join(service.lines + service.notices)
     assert service.notices.count("WATCHDOG=1") > 3
     service.process.send_signal(signal.SIGUSR1)
-    service.until(lambda: service.status["health"] == "hung")
+    service.until(lambda: service.status["health"] == "hung" and "stopped looking" in str(service.status["alarms"]))
     pings = service.notices.count("WATCHDOG=1")
     time.sleep(0.6)
     assert service.notices.count("WATCHDOG=1") == pings

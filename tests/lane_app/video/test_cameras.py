@@ -112,7 +112,8 @@ def test_a_wrong_password_is_named_and_not_tried_in_quick_succession():
 
 
 @pytest.mark.parametrize("scheme", ["rtsp", "http"])
-def test_a_silent_or_closed_port_is_given_up_and_no_output_holds_the_password(scheme, tmp_path, capfd):
+def test_a_silent_or_closed_port_is_given_up_and_no_output_holds_the_password(scheme, tmp_path, capfd, monkeypatch):
+    monkeypatch.setattr(connection, "HANDSHAKE_S", 0)
     (tmp_path / "lane.password").write_text(PASSWORD)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         for port, cause in ((silent.getsockname()[1], "does not answer"), (free_port(), "refused")):
