@@ -8,6 +8,8 @@ from contextlib import ExitStack
 
 import psutil
 import pytest
+import serial
+from serial import rfc2217
 
 from core.alarms import Alarm
 from core.site import Link, Presence, Site
@@ -159,6 +161,22 @@ def test_a_device_server_that_hangs_up_is_called_again(start):
             with server.accept()[0] as connection:
                 connection.settimeout(30)
                 assert connection.recv(999).startswith(b"$WSVEH,3,")
+
+
+def test_an_rfc2217_server_carries_records_and_a_modem_line(start):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(30)
+        dispatch = start(Presence(source="cts"), port=f"rfc2217://127.0.0.1:{server.getsockname()[1]}")
+        dispatch.store.add(vehicle(0))
+        with server.accept()[0] as connection, connection.makefile("wb", 0) as out:
+            connection.settimeout(30)
+            manager, heard = rfc2217.PortManager(serial.serial_for_url("loop://"), out), b""
+            while b"\n" not in heard:
+                heard += b"".join(manager.filter(connection.recv(999)))
+                manager.check_modem_lines()
+            assert heard.startswith(b"$WSVEH,3,")
+            until(lambda: dispatch.link.presence.at(time.monotonic()))
+    until(lambda: Alarm.LINK_DOWN in alarms_of(dispatch))
 
 
 @pytest.mark.parametrize("with_crc", [False, True])

@@ -201,7 +201,9 @@ def test_it_is_ready_without_a_camera_compiles_nothing_later_and_stops_pinging_w
 ):
     write_lane(tmp_path, camera={"source": f"rtsp://admin@127.0.0.1:{free_port()}/x"})
     (tmp_path / "lane.password").write_text(PASSWORD)
-    service = start_service(env={"WATCHDOG_USEC": "400000"}, under=[sys.executable, "-c", HANGING], budget_ms=0.01)
+    service = start_service(
+        "--loop", env={"WATCHDOG_USEC": "400000"}, under=[sys.executable, "-c", HANGING], budget_ms=0.01
+    )
     service.until(lambda: "READY=1" in service.notices and service.alarms == {"camera_lost"})
     compiled = len(service.logged("compiled"))
     write_lane(tmp_path, camera={"source": str(two_vehicles.path)}, presence={"source": "cts", "port": "loop://"})
