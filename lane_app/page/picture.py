@@ -10,24 +10,21 @@ import numpy as np
 
 from core.pipeline import Pipeline
 from core.trace.plain import Flattener, restored
+from core.view.sharpness import FINE_PX, LEAST_GRADIENT, gradient_energies, width_px
 from lane_app.annotate import WIDTH_RANGE_PX, Annotator
 from lane_app.service.frame_loop import FrameLoop
 from lane_app.video.capture import Shot
 
-FRESH_WITHIN_S = 0.5
+FRAME_WITHIN_S = 1.0
 
 
 def sharpness(grey: np.ndarray) -> float:
-    """Fine edges against coarse ones in the middle of the picture, 0 to 100. Light and contrast leave it alone."""
+    """How narrow the edges in the middle of the picture are, from 0 to about 100. Light and contrast leave it alone."""
     rows, columns = (slice(max(side // 4, side // 2 - 320), min(side * 3 // 4, side // 2 + 320)) for side in grey.shape)
-    # A little blur first, or noise would count as focus.
-    fine = cv2.GaussianBlur(grey[rows, columns].astype(np.float32), (0, 0), 0.8)
-    coarse = cv2.GaussianBlur(fine, (0, 0), 2.5)
-    fine_edges, coarse_edges = (
-        float(np.percentile(cv2.magnitude(cv2.Scharr(each, -1, 1, 0), cv2.Scharr(each, -1, 0, 1)), 99))
-        for each in (fine, coarse)
-    )
-    return 100 * (1 - coarse_edges / fine_edges) if fine_edges > coarse_edges + 16 else 0.0
+    fine, coarse = gradient_energies(grey[rows, columns]).sum(axis=1)
+    # Only at the strongest edges: elsewhere, noise would pass for focus.
+    edges = coarse > max(float(np.percentile(coarse, 90)), LEAST_GRADIENT**2)
+    return 100 * FINE_PX / float(width_px(fine[edges].sum(), coarse[edges].sum())) if edges.any() else 0.0
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,7 @@ class LivePicture:
         try:
             self._offered.clear()
             self._wanted = True
-            self._drawn = _draw(self._moment) if self._offered.wait(FRESH_WITHIN_S + 0.5) and self._moment else None
+            self._drawn = _draw(self._moment) if self._offered.wait(FRAME_WITHIN_S) and self._moment else None
             return self._drawn
         finally:
             self._drawing.release()
