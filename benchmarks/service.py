@@ -20,7 +20,7 @@ from lane_app import compile_cache, logs
 compile_cache.prepare()
 
 from core.frame import Frame
-from core.pipeline import Pipeline
+from core.pipeline import Deadline, Pipeline
 from core.site import Link, Site
 from lane_app.journal import database
 from lane_app.journal.journal import Journal
@@ -167,7 +167,10 @@ def overhead(clip: Path, rounds: int) -> None:
         setup = load_setup(Choices(write_lane(folder, real_clip(clip, most_px=10_000)[2]), str(clip)))
         decoded, length_s = list(opened), opened.frame_count / opened.fps
         dispatch, evidence = Dispatch(folder, "1", setup.lane), Evidence(folder, setup.lane.storage)
-        loop, pipeline = FrameLoop(setup, dispatch, evidence, 1000), Pipeline(setup.lane, setup.model)
+        loop, pipeline = (
+            FrameLoop(setup, dispatch, evidence, 1000),
+            Pipeline(setup.lane, setup.model, Deadline(1, time.perf_counter)),
+        )
         dispatch.start()
         evidence.start()
         times_ms: dict[str, list[float]] = {"pipeline": [], "service": []}
@@ -181,9 +184,13 @@ def overhead(clip: Path, rounds: int) -> None:
                     started_s = time.thread_time()
                     step(each)
                     times_ms[name].append(1000 * (time.thread_time() - started_s))
+                    time.sleep(0.001)  # As between a camera's frames, when the service's other threads have their turn.
         evidence.stop()
         dispatch.stop()
-    print(f"{len(times_ms['service'])} frames:", {name: round(statistics.mean(ms), 3) for name, ms in times_ms.items()})
+    print(
+        f"{len(times_ms['service'])} frames:",
+        {name: round(statistics.mean(ms[1:]), 3) for name, ms in times_ms.items()},
+    )
 
 
 if __name__ == "__main__":
