@@ -1,0 +1,66 @@
+"""Frames through the loop to the journal, as fast as they can be counted."""
+
+import time
+from types import SimpleNamespace
+
+import cv2
+import pytest
+
+from core.alarms import Alarm
+from core.frame import Frame
+from lane_app.journal.reading import Filter, reading
+from lane_app.service.dispatch import Dispatch
+from lane_app.service.evidence import Evidence
+from lane_app.service.frame_loop import FrameLoop
+from lane_app.service.setup import Choices, load_setup
+from lane_app.video.capture import Shot
+from tests.lane_service import write_lane
+
+
+@pytest.fixture
+def count(tmp_path, two_vehicles):
+    """Returns the journal's records and the alarms that stand at the end."""
+
+    def run(pictures, present=None, **sections):
+        setup = load_setup(Choices(write_lane(tmp_path, **sections), str(two_vehicles.path)))
+        dispatch, fps = Dispatch(tmp_path, "1", setup.lane), two_vehicles.fps
+        loop = FrameLoop(setup, dispatch, Evidence(tmp_path, setup.lane.storage), budget_ms=10_000)
+        dispatch.store.start()
+        for number, picture in enumerate(pictures):
+            dispatch.link.presence.note(present, now_s := time.monotonic())
+            loop.take(Shot(SimpleNamespace(is_key=True), Frame(picture, number / fps), 1, fps, now_s))
+        loop.interrupt()
+        dispatch.store.stop(60)
+        with reading(tmp_path) as reader:
+            return list(reader.records(Filter())), set(dispatch.alarms.standing)
+
+    return run
+
+
+def test_a_truck_that_backs_out_cancels_its_own_record_of_the_journal(count, two_vehicles):
+    pictures, gap = two_vehicles.pictures, round(two_vehicles.fps * (two_vehicles.truth[0]["end_s"] + 0.4))
+    count(pictures)
+    records, _ = count(pictures + pictures[:gap:-1] + pictures[:1] * 10)
+    assert [record.seq for record in records if record.cancelled_utc_ms] == [4]
+    assert [record.axles for record in records] == two_vehicles.axles * 2
+
+
+def test_another_size_of_the_same_shape_is_counted_and_flagged(count, two_vehicles):
+    records, alarms = count([cv2.resize(picture, (960, 540)) for picture in two_vehicles.pictures])
+    assert [(record.axles, "degraded" in record.flags) for record in records] == [(n, True) for n in two_vehicles.axles]
+    assert alarms == {Alarm.FRAME_SIZE_CHANGED}
+
+
+def test_a_vehicle_during_which_the_picture_froze_is_flagged(count, two_vehicles):
+    pictures, middle = two_vehicles.pictures, two_vehicles.mid_truck
+    (car, truck), alarms = count(
+        pictures[:middle] + [pictures[middle]] * 80 + pictures[middle:], alarms={"frozen_s": 2}
+    )
+    assert (car.flags, "frames_lost" in truck.flags, alarms) == ((), True, set())
+
+
+def test_a_signal_stuck_on_flags_what_it_merged_and_the_camera_takes_over(count, two_vehicles):
+    pictures = two_vehicles.pictures + two_vehicles.pictures[:1] * 100 + two_vehicles.pictures
+    (merged, *later), alarms = count(pictures, True, presence={"source": "cts", "port": "loop://"})
+    assert ("boundary" in merged.flags, alarms) == (True, {Alarm.PRESENCE_STUCK})
+    assert [(record.axles, record.flags) for record in later] == [(axles, ()) for axles in two_vehicles.axles]
