@@ -1,4 +1,4 @@
-"""For six simulated mountings: calibrates on ten vehicles, and counts 30 others with that and with the true geometry."""
+"""For six simulated mountings: calibrates on ten vehicles, then counts 30 others with that and the true geometry."""
 
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor

@@ -54,7 +54,8 @@ def _under_budget(lane: Lane, model: Model, budget_ms: float) -> str:
     pairings = pair(clip.truth["vehicles"], events + pipeline.finish())
     counts, flagged = tally(pairings), sum(each.needlessly_flagged for each in pairings)
     return (
-        f"{over / clip.frame_count:.1%} overrun, {shed / clip.frame_count:.0%} shed; of 50: {counts[Outcome.RIGHT]} right, "
+        f"{over / clip.frame_count:.1%} overrun, {shed / clip.frame_count:.0%} shed; "
+        f"of 50: {counts[Outcome.RIGHT]} right, "
         f"{flagged} flagged, {sum(counts[each] for each in UNFLAGGED_ERRORS)} unflagged errors"
     )
 

@@ -62,7 +62,10 @@ def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[l
         beside = [other for other in lower if _overlap(run, other) and other.weight > 0.3 * run.weight]
         oncoming = run.heading != nearest.heading and rows[nearest] - rows[run] > 0.65 * nearest.diameter_px
         too_small = lens_px * WHEEL_RANGE_M[0] / run.diameter_px > furthest_m
-        if any(_drive_apart(run, other) for other in beside) or (lower and not beside and (oncoming or too_small)):
+        # Plain wheels that are far too small and high cannot be a part of the vehicle before them.
+        plain = run.weight > 2.5 * len(run.rows) and rows[nearest] - rows[run] > 0.65 * nearest.diameter_px
+        apart = any(_drive_apart(run, other) for other in beside)
+        if apart or (too_small and plain) or (lower and not beside and (oncoming or too_small)):
             far.append(run)
         # A run beside a lower one is that vehicle's cargo, spare or far side.
         elif not beside:

@@ -7,7 +7,7 @@ import numpy as np
 from core.classes.scheme import AXLE_COUNT, Scheme
 from core.counting.axles import SURE, TAKEN
 from core.counting.odometer import Odometer
-from core.counting.passage import Passage
+from core.counting.passage import Passage, Seam
 from core.counting.records import Recorder
 from core.counting.sighting import Outlook, Sighting
 from core.counting.span import Span
@@ -28,6 +28,8 @@ IN_FAR_TRAFFIC = (4.5, 0.3)
 WHOLE_LOOKS, LEAST_LOOKS = 4, 2.7
 # Across a longer loss of frames, two vehicles could be taken for one.
 LONG_LOSS_S = 0.3
+# In wheels. A motorcycle has more, and a caravan's tandem less.
+SHORTEST_WHEELBASE = 1.8
 
 
 class Counter:
@@ -39,7 +41,7 @@ class Counter:
         self._first_s = self._last_s = math.nan
         self._period_s = math.inf
         self._span = Span(lane)
-        self._repeats = self._frames = 0
+        self._repeats = self._frames = self._crossings_seen = 0
         self._is_first, self._cut_s = True, -math.inf
         self._unseen_px = 0.0
         # Doubts about frames just before a passage, when its first wheel may have been in view.
@@ -57,6 +59,7 @@ class Counter:
         covered = self._span.update(sighting, self.tracker.tracks, self.outlook, elapsed_s)
         released = sighting.presence is False and self.passage is not None and self.passage.announced
         covered = bool(sighting.presence) or (covered and not released)
+        covered = covered or (not released and self._is_seam(sighting))
         if not covered and not self.passage:
             self.odometer.restart()
         span, wheel = self._span, self.outlook.wheel
@@ -70,7 +73,7 @@ class Counter:
             self._watch_line(track, sighting, elapsed_s)
         if sighting.capture_s > self._first_s:
             self._note_doubts(sighting, elapsed_s)
-        events = self._close() if not covered and (released or self._gap_is_sure()) else []
+        events = self._close() if not covered and (released or self._gap_is_sure()) else self._part_at_seam()
         self.outlook = self._outlook()
         return events
 
@@ -208,6 +211,31 @@ class Counter:
         for flag in flags:
             self._early_flags[flag] = self._last_s + 2.5 * self._period_s
 
+    def _is_seam(self, sighting: Sighting) -> bool:
+        """Only behind two axles: a truck's drawbar is too high to be lost in a shadow."""
+        passage, reading_px = self.passage, self.odometer.reading_px
+        if not passage or self._span.sees_far_traffic or not self._span.in_shadow_between(sighting, self._wheel_px()):
+            return False
+        if len(passage.verdict().axles) != 2:
+            return False
+        seam = passage.seam = passage.seam or Seam(self._last_s, reading_px, self._last_s, reading_px)
+        seam.last_s, seam.last_px = self._last_s, reading_px
+        return True
+
+    def _part_at_seam(self) -> list[Event]:
+        """A trailer has one group of axles. With a second, what follows the seam is a vehicle of its own."""
+        passage = self.passage
+        if not passage or not passage.seam or passage.announced or len(passage.crossings) == self._crossings_seen:
+            return []
+        self._crossings_seen = len(passage.crossings)
+        front, rear = passage.split_at(passage.seam)
+        verdict = rear.verdict()
+        if len(verdict.axles) < 2 or verdict.spacings_px[0] < SHORTEST_WHEELBASE * verdict.diameter_px:
+            return []
+        self.passage = front
+        events, self.passage = self._close(), rear
+        return events
+
     def _gap_is_sure(self) -> bool:
         if self.passage is None:
             return False
@@ -218,7 +246,9 @@ class Counter:
         return self.passage.free_frames >= 2 and long_enough and self._last_s - self._first_s > 2 * SETTLING_S
 
     def _close(self) -> list[Event]:
-        passage, self.passage = self.passage, None
+        passage, self.passage, self._crossings_seen = self.passage, None, 0
+        if passage and passage.seam and not (parts := passage.split_at(passage.seam))[1].verdict().axles:
+            passage = parts[0]
         event = self.recorder.record(passage) if passage else None
         if passage and event:
             self._is_first, self._cut_s = False, self._last_s if Flag.INCOMPLETE in passage.flags else -math.inf
@@ -232,6 +262,7 @@ class Counter:
         if shapes := [track.shape_px for track in own or filter(self._span.in_lane, in_view)]:
             diameter_px, _, row_px = max(shapes, key=lambda shape: shape[1])
             wheel = Wheel(self._geometry.line_column_px, row_px, diameter_px, 0)
+        shading = self.passage is not None and self.passage.grounded_frames > max(0.85 * self.passage.moving_frames, 5)
         in_passage, has_wheels = self.passage is not None, bool(in_view or crossed)
         return Outlook(
             self.odometer.speed_px_s,
@@ -241,4 +272,5 @@ class Counter:
             wheel,
             bool(own),
             self._span.sees_far_wheels,
+            shading,
         )

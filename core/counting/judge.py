@@ -34,7 +34,9 @@ def judge(candidates: Sequence[Axle], heading: int, far_ground_row_px: float, wh
 
     fitting: list[Axle] = []
     for axle in sorted(candidates, key=lambda axle: lift(axle) - min(axle.quality / max(LIKELY * plain, 1), 3)):
-        fits = SIZE_RANGE[0] < axle.diameter_px / diameter_px < SIZE_RANGE[1] and abs(lift(axle)) < MAX_LIFT + 0.05
+        fits = (
+            SIZE_RANGE[0] < axle.diameter_px / diameter_px < SIZE_RANGE[1] and -MAX_LIFT < lift(axle) < MAX_LIFT + 0.1
+        )
         if fits and axle.quality >= FAINT and all(axle.pitch_to(other) > LEAST_PITCH for other in fitting):
             fitting.append(axle)
 
@@ -65,9 +67,7 @@ def _likeness(axle: Axle, twins: Sequence[Axle], lift: float) -> float:
     if not twins:
         return float(lift <= GROUND_SLACK)
     unlike = min(abs(math.log(other.diameter_px / axle.diameter_px)) for other in twins)
-    if lift > GROUND_SLACK and unlike > 0.24:
-        return 0.0
     # The body hides the top of a raised wheel, which makes it seem smaller; its centre is true.
     rise = max((other.centre_row_px - axle.centre_row_px) / other.diameter_px for other in twins)
-    misfit = max(rise - 0.23, 0) / 0.03 + (lift > GROUND_SLACK / 2) * max(unlike - 0.2, 0) / 0.1
+    misfit = max(rise - 0.23, 0) / 0.03 + (lift > GROUND_SLACK / 2) * max(unlike - 0.18, 0) / 0.08
     return math.exp(-(misfit**2) / 2)

@@ -1,7 +1,8 @@
 """One stretch of time in which the counting line is covered, and all that crossed it."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from core.counting.axles import LEAST_PITCH, SURE, Axle, Crossing, Verdict
 from core.counting.judge import judge
@@ -9,6 +10,16 @@ from core.counting.tracks import Track
 from core.events import Flag
 
 MAX_CROSSINGS, MAX_ROOF_PLACES = 128, 2000
+
+
+@dataclass
+class Seam:
+    """A stretch where only shadow covered the line: a gap, or a dark drawbar. The axles behind it will tell."""
+
+    first_s: float
+    first_px: float
+    last_s: float
+    last_px: float
 
 
 @dataclass
@@ -34,6 +45,7 @@ class Passage:
     far_traffic: bool = False
     # Whether a presence signal has seen this passage, and so decides where it ends.
     announced: bool = False
+    seam: Seam | None = None
 
     def note_roof(self, place_px: float, row_px: float) -> None:
         if len(self.roof) < MAX_ROOF_PLACES:
@@ -42,6 +54,9 @@ class Passage:
     def cross(self, track: Track, heading: int, place_px: float, capture_s: float) -> None:
         """Notes that a track changed sides. Crossing the same way twice counts once, and crossing back undoes it."""
         crossing = self._same_wheel(track, heading, place_px)
+        if crossing is None and track.late and heading * self.travel_px < -track.diameter_px:
+            # Found while the vehicle rolls back, on the side that it came from: it has never been over.
+            return
         if crossing is None:
             self.crossings.append(Crossing(place_px, capture_s, heading, heading, [track], self.drift_px))
             if len(self.crossings) > MAX_CROSSINGS:
@@ -74,7 +89,7 @@ class Passage:
             return min(lost, key=lambda crossing: abs(crossing.place_px - place_px))
         # The odometer drifts along a blank side, but the first wheel to come back is the last that went over.
         returning = [crossing for crossing in alike if crossing.heading != heading and crossing.track.quality >= SURE]
-        if returning and track.quality >= SURE:
+        if returning and track.quality >= SURE and not track.late:
             return max(returning, key=lambda crossing: crossing.capture_s)
         return None
 
@@ -88,6 +103,20 @@ class Passage:
             crossing.net * quality for crossing in self.crossings if (quality := crossing.track.quality) >= SURE
         )
         return 1 if (votes or self.travel_px) > 0 else -1
+
+    def split_at(self, seam: Seam) -> tuple["Passage", "Passage"]:
+        """The parts before and behind it."""
+
+        def part(behind: bool, **ends: Any) -> Passage:
+            def belongs(place_px: float) -> bool:
+                return ((place_px - seam.first_px) * (seam.first_px - self.start_px) > 0) == behind
+
+            crossings = [crossing for crossing in self.crossings if belongs(crossing.place_px)]
+            roof = {place: row for place, row in self.roof.items() if belongs(place * self.roof_step_px)}
+            return replace(self, flags=set(self.flags), crossings=crossings, roof=roof, seam=None, **ends)
+
+        front = part(False, end_s=seam.first_s, end_px=seam.first_px)
+        return front, part(True, start_s=seam.last_s, start_px=seam.last_px)
 
     def verdict(self) -> Verdict:
         heading = self.heading

@@ -1,6 +1,7 @@
 """Turns finished passages into numbered vehicles, and into reversals of them."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,10 +18,12 @@ LEAST_LENGTH = 4.0
 REVERSING_SPEED = 13.0
 REVERSAL_WITHIN_S = 600.0
 REMEMBERED = 4
+LEAST_PRESENCE_S = 0.1
 # The longest spacing on one vehicle, and the most axles on one, beyond which a passage is more likely two.
 MAX_SPACING, MAX_AXLES = 13.5, 10
 # The longest overhang in wheels, with the shadow that may be taken for it.
 MAX_OVERHANG = 7.0
+MURKY = 7.5
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,9 @@ def _is_odd(verdict: Verdict) -> bool:
     # Two vehicles seldom keep the same distance from the camera.
     jogs = [abs(np.median(grounds[:cut]) - np.median(grounds[cut:])) for cut in range(2, len(grounds) - 1)]
     too_many = len(verdict.axles) > MAX_AXLES or max(jogs, default=0) > 0.12 * verdict.diameter_px
-    return bool(too_many) or verdict.has_strangers or not 1.6 < spacings.max() < MAX_SPACING
+    # Behind a long trailer's length comes a group. A lone axle with a wheelbase behind it steers another vehicle.
+    steers = any(before > 6.5 and after > 3 for before, after in pairwise(spacings[1:]))
+    return bool(too_many) or steers or verdict.has_strangers or not 1.6 < spacings.max() < MAX_SPACING
 
 
 def _overhangs(passage: Passage, verdict: Verdict) -> bool:
@@ -63,7 +68,7 @@ class Recorder:
             return Reversal(self._recent.pop().vehicle.seq, passage.end_s)
 
         flags = set(passage.flags)
-        if verdict.doubtful or len(verdict.axles) < 2 or _overhangs(passage, verdict):
+        if verdict.doubtful or len(verdict.axles) < 2 or _overhangs(passage, verdict) or self._is_murky(verdict):
             flags.add(Flag.WEAK_AXLE)
         if len(verdict.axles) >= 2 and Flag.INCOMPLETE not in flags and _is_odd(verdict):
             flags.add(Flag.BOUNDARY)
@@ -94,7 +99,18 @@ class Recorder:
         self._recent = [*self._recent[1 - REMEMBERED :], _Reported(vehicle, verdict)]
         return vehicle
 
+    def _is_murky(self, verdict: Verdict) -> bool:
+        """A tandem in deep shade can merge into one blob, or lose a wheel without a trace. Its other wheels then are
+        faint too, which those that nearly fill the picture always are.
+        """
+        qualities = sorted(axle.quality for axle in verdict.axles)
+        has_room = verdict.diameter_px < 0.5 * self._lane.picture.height_px
+        return has_room and len(qualities) > 2 and qualities[1] < MURKY
+
     def _is_vehicle_sized(self, passage: Passage, verdict: Verdict) -> bool:
+        # A loop has felt something that the camera could not follow at all, as in fog.
+        if passage.announced and not passage.moving_frames and passage.end_s - passage.start_s > LEAST_PRESENCE_S:
+            return True
         if verdict.axles:
             cut = Flag.INCOMPLETE in passage.flags and verdict.axles[0].quality >= SURE
             return cut or abs(passage.travel_px) > 2 * verdict.diameter_px

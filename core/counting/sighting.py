@@ -34,6 +34,8 @@ class Sighting:
     # The only columns in which wheels were looked for, if others were shed.
     searched_px: tuple[float, float] | None = None
     damaged: bool = False
+    # Whether something hides the background above the road, if only a shadow.
+    shaded: np.ndarray | None = None
     # What a loop or a light curtain at the counting line says.
     presence: bool | None = None
     # The outline near the counting line, as (column, row), where the lane has a scale. Row 0 is out of the picture.
@@ -71,6 +73,8 @@ class Outlook:
     has_crossed: bool = False
     # Whether wheels have lately moved in the next lane.
     far_wheels: bool = False
+    # Whether the vehicle in the passage has so far reached down to the road, or shaded it, all along.
+    casts_shadow: bool = False
 
     @property
     def idle(self) -> bool:

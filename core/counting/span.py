@@ -17,6 +17,11 @@ PERSON_WIDTH = 2.2
 FAR_TRAFFIC_S = 2.0
 # A vehicle's far wheels move at no less than this share of the speed of its near ones, where its roof is in view.
 FAR_SIDE = 0.55
+# Cargo rides further from the lens than the wheels, and seems this much slower at most.
+CARGO_LAG = 0.17
+# The longest drawbar of a car's trailer, in the car's wheels.
+DRAWBAR = 3.0
+GHOST_S = 1.5
 
 
 @njit(inline="always")
@@ -40,7 +45,7 @@ def _stretch(
     cover: np.ndarray,
     grounded: np.ndarray,
     pace: np.ndarray,
-    in_passage: bool,
+    by_pace: bool,
     far_traffic: bool,
     wheels: np.ndarray,
     line: int,
@@ -52,7 +57,7 @@ def _stretch(
     """
     covered = wheels.copy()
     for at in range(len(cover)):
-        marked = _bridged(grounded, at) or (in_passage and pace[at * len(pace) // len(cover)] > 0)
+        marked = _bridged(grounded, at) or (by_pace and pace[at * len(pace) // len(cover)] > 0)
         covered[at] |= cover[at] > 1 and (marked or not far_traffic)
     first = last = line
     while last < len(covered) and _bridged(covered, last):
@@ -62,9 +67,8 @@ def _stretch(
     return first, last, bool(grounded[first:last].any())
 
 
-def _same_pace(speed: float, other: float) -> bool:
-    """Cargo rides further from the lens, and seems this much slower at most."""
-    return abs(speed - other) < 0.3 * max(abs(speed), abs(other))
+def _same_pace(speed: float, other: float, slack: float) -> bool:
+    return abs(speed - other) < slack * max(abs(speed), abs(other))
 
 
 class Span:
@@ -73,7 +77,7 @@ class Span:
         self.left_px = self.right_px = lane.geometry.line_column_px
         self.sees_far_traffic = self.sees_far_wheels = False
         self._far_traffic_s = self._far_wheel_s = -math.inf
-        self._far_speed_px_s = 0.0
+        self._far_speed_px_s, self._first_s = 0.0, math.inf
         # When a wheel was last seen that cannot even be on the far side of this lane's vehicle.
         self.other_vehicle_s = -math.inf
 
@@ -96,7 +100,9 @@ class Span:
         if len(wheels) < len(seen):
             self._watch_far_wheels([track for track in seen if track not in wheels], wheels, outlook)
         columns = (sighting.cover, sighting.grounded, sighting.keeping_pace, outlook.in_passage)
-        if _foreign_columns(*columns) * cell_px > 2 * geometry.min_wheel_px:
+        # A vehicle that was in view from the start is in the remembered lane too, shadow and all.
+        self._first_s = min(self._first_s, now_s)
+        if now_s - self._first_s > GHOST_S and _foreign_columns(*columns) * cell_px > 2 * geometry.min_wheel_px:
             self._far_traffic_s = now_s
         self.sees_far_wheels = now_s - self._far_wheel_s <= FAR_TRAFFIC_S
         self.sees_far_traffic = self.sees_far_wheels or now_s - self._far_traffic_s <= FAR_TRAFFIC_S
@@ -105,7 +111,9 @@ class Span:
         for track in wheels:
             reach_px = 0.4 * track.diameter_px
             sighting.between(on_wheels, track.x_px - reach_px, track.x_px + reach_px).fill(True)
-        first, last, grounded = _stretch(*columns, self.sees_far_traffic, on_wheels, line)
+        # The next lane's traffic may happen to keep pace, so where a shadow tells, the pace is not asked.
+        by_pace = outlook.in_passage and not (outlook.casts_shadow and self.sees_far_wheels)
+        first, last, grounded = _stretch(*columns[:3], by_pace, self.sees_far_traffic, on_wheels, line)
         if first == last:
             self.left_px = self.right_px = geometry.line_column_px
             return False
@@ -116,18 +124,32 @@ class Span:
         if not outlook.has_crossed and self.sees_far_wheels:
             # The next lane's shadows fall on this one's road, so only the speed says whose they are.
             speed_px_s = sighting.at(sighting.steps_px, geometry.line_column_px) / elapsed_s
-            if math.isnan(speed_px_s) or _same_pace(speed_px_s, self._far_speed_px_s):
+            if math.isnan(speed_px_s) or _same_pace(speed_px_s, self._far_speed_px_s, 0.3):
                 return False
         wide = self.right_px - self.left_px > PERSON_WIDTH * geometry.min_wheel_px
         return wide and (outlook.in_passage or grounded)
+
+    def in_shadow_between(self, sighting: Sighting, wheel_px: float) -> bool:
+        """Whether the line, though free, lies in a shadow that reaches from one body to another close behind it."""
+        if sighting.shaded is None:
+            return False
+        cell_px = sighting.width_px / len(sighting.cover)
+        line, nothing = int(self._geometry.line_column_px / cell_px), np.zeros(len(sighting.cover), bool)
+        first, last, _ = _stretch(sighting.cover, nothing, sighting.keeping_pace, True, False, sighting.shaded, line)
+        bodies = first + np.flatnonzero(sighting.cover[first:last] > 1)
+        before, after = bodies[bodies < line], bodies[bodies > line]
+        return bool(len(before) and len(after) and (after[0] - before[-1] - 1) * cell_px < DRAWBAR * wheel_px)
 
     def _watch_far_wheels(self, far: Sequence[Track], own: Sequence[Track], outlook: Outlook) -> None:
         """Notes good wheels beyond the lane that do not ride on this lane's vehicle."""
         speeds = [track.speed_px_s or 0 for track in own] + [outlook.speed_px_s] * outlook.has_crossed
         for track in far:
             speed_px_s = track.speed_px_s or 0
-            moving = track.side and abs(speed_px_s) > track.diameter_px
-            if moving and track.quality >= SURE and not any(_same_pace(speed_px_s, other) for other in speeds):
+            moving, wheel = track.side and abs(speed_px_s) > track.diameter_px, outlook.wheel
+            # Cargo stands higher than its vehicle's wheels reach.
+            too_low = outlook.casts_shadow and wheel and track.shape_px[1] > wheel.y - wheel.diameter / 2
+            rides = not too_low and any(_same_pace(speed_px_s, other, CARGO_LAG) for other in speeds)
+            if moving and track.quality >= SURE and not rides:
                 self._far_wheel_s, self._far_speed_px_s = track.last_seen_s, speed_px_s
-                if not any(FAR_SIDE < speed_px_s / (other or math.inf) < 1 for other in speeds):
+                if not any(FAR_SIDE < speed_px_s / (other or math.inf) < 1 + CARGO_LAG for other in speeds):
                     self.other_vehicle_s = track.last_seen_s

@@ -7,7 +7,7 @@ from core.scene.background import HIDDEN_EXCESS, HIDDEN_TOLERANCE
 from core.scene.edges import CELL_PX, DOWN
 
 # The rows of the table of columns.
-GROUNDED, CHANGED, FREE = range(3)
+GROUNDED, CHANGED, FREE, SHADED = range(4)
 
 
 @njit(inline="always")
@@ -38,14 +38,14 @@ def columns_of(
     rows_px: np.ndarray,
     limits_px: tuple[float, float, float, float],
 ) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Each column's cover, a table of GROUNDED, CHANGED and FREE, and whether any cell is hidden.
+    """Each column's cover, a table of GROUNDED, CHANGED, FREE and SHADED, and whether any cell is hidden.
 
     `limits_px` are rows: bodies lie between the first and the third, shadows from the second down, and the lane's
     own road from the fourth. `rows_px` is each cell's row.
     """
     top_px, shadows_px, bottom_px, ground_px = limits_px
     rows, columns = hidden.shape
-    cover, table, any_hidden = np.zeros(columns, np.float32), np.zeros((3, columns), np.bool_), False
+    cover, table, any_hidden = np.zeros(columns, np.float32), np.zeros((4, columns), np.bool_), False
     table[FREE] = True
     for column in range(columns):
         most = 0.0
@@ -60,5 +60,6 @@ def columns_of(
                     value = min(value, _lightening(edges, background, row, column))
                 cover[column] = max(cover[column], value)
         if most > 1:
+            table[SHADED, column] = True
             table[FREE, max(column - 2, 0) : column + 3] = False
     return cover, table, any_hidden

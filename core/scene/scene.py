@@ -71,7 +71,7 @@ class Scene:
             self.thumbnail.level_rows_px,
             self._limits_px(outlook),
         )
-        grounded, changed, free = columns
+        grounded, changed, free, shaded = columns
 
         steps, any_changed = self._meter.unknown, bool(np.count_nonzero(changed))
         if any_changed:
@@ -94,7 +94,16 @@ class Scene:
         steps_px = steps.px * self.thumbnail.px
         roof = self._roof(edges, background, outlook.speed_px_s * elapsed_s) if self._finds_roofs else []
         return Sighting(
-            capture_s, self._width_px, cover, grounded, changed, steps_px, self._held, steps.keeping_pace, roof=roof
+            capture_s,
+            self._width_px,
+            cover,
+            grounded,
+            changed,
+            steps_px,
+            self._held,
+            steps.keeping_pace,
+            roof=roof,
+            shaded=shaded,
         )
 
     def _limits_px(self, outlook: Outlook) -> tuple[float, float, float, float]:

@@ -1,6 +1,7 @@
 """The counter alone, on made-up sightings."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -107,3 +108,9 @@ def test_memory_is_bounded_however_long_a_vehicle_shakes_on_the_line():
             sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[1] - sizes[0] < 20_000
+
+
+def test_what_only_the_presence_signal_felt_is_reported_as_unknown():
+    empty = sightings(SEMI, [-9] * 60)
+    (vehicle,) = events_of(replace(each, presence=20 < index < 40) for index, each in enumerate(empty))
+    assert (vehicle.vehicle_class, vehicle.flags) == ("unknown", (Flag.WEAK_AXLE,))
