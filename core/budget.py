@@ -18,7 +18,7 @@ Lap = Callable[[str], None]
 # Weak classifiers between two looks at the clock: some tens of microseconds.
 SLICE_WORK = 3_000
 # The planes and the root may take this share of the time that is left; the rest is for the later nodes.
-ROOT_SHARE = 0.6
+ROOT_SHARE = 0.7
 # The narrowest part of the picture that is worth a look, as a share of its width.
 LEAST_SPAN = 0.3
 
@@ -142,7 +142,9 @@ class BudgetedSearch:
         if time_s <= 0 or not order:
             return [], None
         affordable = time_s / self._whole_s if self._whole_s else 1
-        for count in range(len(order), self._half - 1, -1):
+        if affordable >= 1:
+            return list(self._whole.levels), None
+        for count in range(len(order) - 1, self._half - 1, -1):
             if self._share(order[:count], None) <= affordable:
                 return order[:count], None
         share = (affordable / self._share(order[: self._half], None) - 0.4) / 0.6

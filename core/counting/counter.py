@@ -6,6 +6,7 @@ import numpy as np
 
 from core.classes.scheme import AXLE_COUNT, Scheme
 from core.counting.axles import SURE, TAKEN
+from core.counting.blindness import Blindness
 from core.counting.odometer import Odometer
 from core.counting.passage import Passage, Seam
 from core.counting.records import Recorder
@@ -24,10 +25,6 @@ MAX_REPEATS = 4
 QUEUE_SPEED, FOLLOWING_S = 9.0, 0.2
 # The same two while the next lane's traffic is in view, against which a drawbar does not show.
 IN_FAR_TRAFFIC = (4.5, 0.3)
-# A wheel that is whole in this many frames is sure to be found. In view for fewer than the second, it may be missed.
-WHOLE_LOOKS, LEAST_LOOKS = 4, 2.7
-# Across a longer loss of frames, two vehicles could be taken for one.
-LONG_LOSS_S = 0.3
 # In wheels. A motorcycle has more, and a caravan's tandem less.
 SHORTEST_WHEELBASE = 1.8
 
@@ -39,13 +36,11 @@ class Counter:
         self.passage: Passage | None = None
         self.outlook = Outlook()
         self._first_s = self._last_s = math.nan
-        self._period_s = math.inf
+        self._blindness = Blindness()
         self._span = Span(lane)
         self._repeats = self._frames = self._crossings_seen = 0
         self._is_first, self._cut_s = True, -math.inf
-        self._unseen_px = 0.0
-        # Doubts about frames just before a passage, when its first wheel may have been in view.
-        self._early_flags: dict[Flag, float] = {}
+        self._resumed_s = self._recorded_s = -math.inf
 
     def step(self, sighting: Sighting) -> list[Event]:
         if math.isnan(self._first_s):
@@ -55,9 +50,13 @@ class Counter:
             return []
         elapsed_s, self._last_s = sighting.capture_s - self._last_s, sighting.capture_s
         self._frames += 1
+        # A whole vehicle may have crossed meanwhile. Just after a record, its wheels would be that record's.
+        if self._blindness.is_long_loss(elapsed_s) and self._last_s - elapsed_s > self._recorded_s + 1:
+            self._resumed_s = self._last_s
         self.tracker.update(sighting, elapsed_s, self.odometer.speed_px_s)
         covered = self._span.update(sighting, self.tracker.tracks, self.outlook, elapsed_s)
-        released = sighting.presence is False and self.passage is not None and self.passage.announced
+        announced = self.passage is not None and self.passage.announced
+        released = announced and sighting.presence is not None and not sighting.presence
         covered = bool(sighting.presence) or (covered and not released)
         covered = covered or (not released and self._is_seam(sighting))
         if not covered and not self.passage:
@@ -72,7 +71,9 @@ class Counter:
         for track in self.tracker.tracks:
             self._watch_line(track, sighting, elapsed_s)
         if sighting.capture_s > self._first_s:
-            self._note_doubts(sighting, elapsed_s)
+            flags = self._blindness.flags_of(sighting, elapsed_s, abs(self.odometer.speed_px_s), self._wheel_px())
+            if self.passage:
+                self.passage.flags |= flags
         events = self._close() if not covered and (released or self._gap_is_sure()) else self._part_at_seam()
         self.outlook = self._outlook()
         return events
@@ -107,7 +108,7 @@ class Counter:
             now_s, reading_px = self._last_s, self.odometer.reading_px
             self.passage = Passage(self._geometry.far_ground_row_px, now_s, reading_px, now_s, reading_px)
             self.passage.roof_step_px = 0.25 * self._geometry.min_wheel_px
-            self.passage.flags = {flag for flag, until_s in self._early_flags.items() if now_s <= until_s}
+            self.passage.flags = self._blindness.recent_flags(now_s)
         return self.passage
 
     def _check_nose(self, passage: Passage) -> None:
@@ -170,11 +171,14 @@ class Counter:
 
     def _note_crossing(self, track: Track, past_px: float) -> None:
         at_start = track.born_s - self._first_s < SETTLING_S
-        if track.late and not self._span.holds(track) and not (at_start and not self._span.covered):
+        after_loss = 0 <= track.born_s - self._resumed_s < SETTLING_S
+        if track.late and not self._span.holds(track) and not ((at_start or after_loss) and not self._span.covered):
             return
         if self.passage is None and track.quality < TAKEN:
             return
         passage = self._open()
+        if after_loss:
+            passage.flags.add(Flag.FRAMES_LOST)
         if track.late and at_start and passage.start_s - self._first_s < 2 * SETTLING_S:
             passage.flags.add(Flag.INCOMPLETE)
             passage.start_s = self._first_s
@@ -185,31 +189,6 @@ class Counter:
     def _wheel_px(self) -> float:
         sure = [crossing.track for crossing in self.passage.crossings[-4:]] if self.passage else []
         return max((track.diameter_px for track in sure if track.hits > 2), default=self._geometry.min_wheel_px)
-
-    def _note_doubts(self, sighting: Sighting, elapsed_s: float) -> None:
-        """Flags the passage when part of the vehicle may have gone by without enough looks."""
-        inset_px = EDGE * self._wheel_px()
-        room_px, (first_px, last_px) = self._width_px - 2 * inset_px, sighting.room_px(inset_px)
-        speed_px_s, flags = abs(self.odometer.speed_px_s), set()
-        lost = elapsed_s > 1.5 * self._period_s
-        self._period_s = min(elapsed_s, self._period_s + 0.05 * elapsed_s)
-        if self.passage and speed_px_s * self._period_s * LEAST_LOOKS > room_px:
-            self.passage.flags.add(Flag.TOO_FAST)
-        # A narrowed search will do while each wheel gets twice the least looks in it.
-        narrow = sighting.searched_px is not None and last_px - first_px < 2 * LEAST_LOOKS * speed_px_s * self._period_s
-        examined = sighting.examined and not narrow
-        # Blind travel is forgiven slowly, so that many short losses add up like one long one.
-        blind_px = speed_px_s * (elapsed_s if not examined else (elapsed_s - self._period_s) * lost)
-        self._unseen_px = self._unseen_px + blind_px if blind_px else max(0, self._unseen_px - speed_px_s * elapsed_s)
-        too_blind = self._unseen_px > min(room_px / 2, room_px - LEAST_LOOKS * speed_px_s * self._period_s)
-        if not examined and too_blind:
-            flags.add(Flag.DEGRADED)
-        if sighting.damaged or (lost and (too_blind or elapsed_s > LONG_LOSS_S)):
-            flags.add(Flag.FRAMES_LOST)
-        if self.passage:
-            self.passage.flags |= flags
-        for flag in flags:
-            self._early_flags[flag] = self._last_s + 2.5 * self._period_s
 
     def _is_seam(self, sighting: Sighting) -> bool:
         """Only behind two axles: a truck's drawbar is too high to be lost in a shadow."""
@@ -251,6 +230,7 @@ class Counter:
             passage = parts[0]
         event = self.recorder.record(passage) if passage else None
         if passage and event:
+            self._recorded_s = self._last_s
             self._is_first, self._cut_s = False, self._last_s if Flag.INCOMPLETE in passage.flags else -math.inf
         return [event] if event else []
 

@@ -112,9 +112,14 @@ class Recorder:
         if passage.announced and not passage.moving_frames and passage.end_s - passage.start_s > LEAST_PRESENCE_S:
             return True
         if verdict.axles:
-            cut = Flag.INCOMPLETE in passage.flags and verdict.axles[0].quality >= SURE
+            cut = (
+                bool(passage.flags & {Flag.INCOMPLETE, Flag.FRAMES_LOST, Flag.DEGRADED})
+                and verdict.axles[0].quality >= SURE
+            )
             return cut or abs(passage.travel_px) > 2 * verdict.diameter_px
-        long_enough = abs(passage.travel_px) > LEAST_LENGTH * self._lane.geometry.min_wheel_px
+        # The rest of it may have passed while frames were lost.
+        least_px = LEAST_LENGTH * self._lane.geometry.min_wheel_px * (0.25 if Flag.FRAMES_LOST in passage.flags else 1)
+        long_enough = abs(passage.travel_px) > least_px
         # What follows a vehicle that the start of the recording cut is its tail, against a background not yet known.
         is_tail = (
             bool(self._recent)

@@ -129,7 +129,7 @@ class Tracker:
             # A tandem that moves by its own pitch looks as if it stood.
             lane_px = lane_speed_px_s * elapsed_s
             by_pitch = abs(lane_px) > 0.9 * diameter and sighting.any_between(sighting.changed, 0, self._width_px)
-            return [(lane_px, 0.35 * diameter)] * by_pitch + [(0.0, 0.35 * diameter)]
+            return [(step_px, 0.35 * diameter) for step_px in ((lane_px, 0.0) if by_pitch else (0.0,))]
         if own is None:
             if math.isnan(measured):
                 return [(lane_speed_px_s * elapsed_s, 0.55 * diameter)]

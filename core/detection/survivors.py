@@ -31,7 +31,7 @@ def rank(
     windows: np.ndarray, row_step: int, levels: np.ndarray, expected: np.ndarray, out: np.ndarray, spots: np.ndarray
 ) -> None:
     """Copies `windows` to `out`: those at an expected wheel (x, y, diameter) first, then by root score.
-    Writes the (x, y, diameter, 0) of each to `spots`.
+    Writes the (x, y, diameter, promise) of each to `spots`.
 
     A counting sort, since a comparison sort would cost most on just the frames that are dearest already.
     """
@@ -60,7 +60,10 @@ def rank(
         ends[ranks[index]] += 1
         for field in range(WINDOW_FIELDS):
             out[at, field] = windows[index, field]
-        spots[at, 0], spots[at, 1], spots[at, 2], spots[at, 3] = places[index, 0], places[index, 1], places[index, 2], 0
+        spots[at, 0], spots[at, 1], spots[at, 2] = places[index, 0], places[index, 1], places[index, 2]
+        # Of the powers tried, this one brings a wheel's score closest to what all its windows would have given.
+        margin = max(windows[index, MARGIN], 0) / SCORE_ONE
+        spots[at, WEIGHT] = margin * margin * np.sqrt(np.sqrt(margin)) + 1e-3
 
 
 @njit(inline="always")
@@ -97,8 +100,8 @@ def work_through(
     certain: float,
     tally: np.ndarray,
 ) -> tuple[int, int, int]:
-    """Finishes `windows[first:]` in order, with at most `max_work` weak classifiers, and writes each one's weight to
-    `spots`. `wheels[:count]` are those found so far; one is certain from a weight of `certain`.
+    """Finishes `windows[first:]` in order, with at most `max_work` weak classifiers, and replaces each one's promise
+    in `spots` by its weight. `wheels[:count]` are those found so far; one is certain from a weight of `certain`.
 
     Returns the first unfinished window, the work and the new count.
     """
@@ -106,17 +109,15 @@ def work_through(
     for index in range(first, len(windows)):
         x, y, diameter = spots[index, 0], spots[index, 1], spots[index, 2]
         wheel, spared = _wheel_at(wheels, count, x, y, diameter, certain)
-        # Of the powers tried, this one brings a wheel's score closest to what all its windows would have given.
-        margin = max(windows[index, MARGIN], 0) / SCORE_ONE
-        promise = margin * margin * np.sqrt(np.sqrt(margin)) + 1e-3
+        promise = spots[index, WEIGHT]
         if spared:
             windows[index, STATE] = REJECT
-            if wheel >= 0:
-                spots[index, WEIGHT] = promise * wheels[wheel, WEIGHT] / wheels[wheel, PROMISE]
+            spots[index, WEIGHT] = promise * wheels[wheel, WEIGHT] / wheels[wheel, PROMISE] if wheel >= 0 else 0
             continue
         work += walk(planes, nodes, splits, leaves, windows, index, max_work - work, tally)
         if windows[index, STATE] >= 0:
             return index, work, count
+        spots[index, WEIGHT] = 0
         if windows[index, STATE] == ACCEPT:
             spots[index, WEIGHT] = VOTE + max(windows[index, MARGIN], 0) / SCORE_ONE
             if wheel < 0 and count < len(wheels):

@@ -8,7 +8,7 @@ from statistics import median
 import cv2
 
 from core.counting.axles import SURE, Verdict
-from core.counting.counter import WHOLE_LOOKS
+from core.counting.blindness import WHOLE_LOOKS
 from core.detection.model import Model
 from core.events import Event, Flag, Vehicle
 from core.lane import Lane

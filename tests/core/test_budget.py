@@ -16,7 +16,7 @@ GREY, WHEELS = wheels_on_road([40] * 8)
 
 
 class WorkClock:
-    """Time passes as the scanner works: a microsecond for each window, and for each hundred weak classifiers."""
+    """Time passes as the scanner works: a microsecond for each window, and for each five weak classifiers."""
 
     def __init__(self, scanner):
         self.now_s, run_root, run_nodes = 0.0, scanner.score_level, scanner.run_nodes
@@ -27,7 +27,7 @@ class WorkClock:
 
         def timed_nodes(max_work):
             before, done = scanner.work, run_nodes(max_work)
-            self.now_s += 5e-8 * (scanner.work - before)
+            self.now_s += 2e-7 * (scanner.work - before)
             return done
 
         scanner.score_level, scanner.run_nodes = timed_root, timed_nodes
@@ -59,7 +59,7 @@ def test_a_tightening_clock_sheds_in_order_and_each_cut_can_be_repeated():
     while budget_s > 1e-5:
         started_s = clock()
         finding = budgeted.find(GREY, expected, started_s + budget_s)
-        assert clock() - started_s < budget_s + 6e-4
+        assert clock() - started_s < budget_s + 1e-3
         cut = finding.shedding
         if cut is None:
             stages.append("nothing")

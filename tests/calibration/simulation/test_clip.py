@@ -122,7 +122,7 @@ def test_wheel_pictures_are_centred_and_varied():
     [
         ({"scenario": "rush"}, "unknown scenario 'rush': choose from demo"),
         ({"scenario": Scenario("", kinds=("tram",))}, "unknown kind of vehicle 'tram'"),
-        ({"mounting": "roof"}, "unknown mounting 'roof': choose from close, side, street"),
+        ({"mounting": "roof"}, "unknown mounting 'roof': choose from close, side, high, street"),
         ({"seed": -1}, "seed must be 0 or more"),
         ({"vehicles": 0}, "vehicles must be 1 or more"),
         ({"size": (10, 360)}, "64 to 4096 px"),

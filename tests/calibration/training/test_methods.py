@@ -131,7 +131,11 @@ def test_a_tree_keeps_its_caps():
     assert model.longest_path <= 3
     assert model.dearest_path <= 12
     assert len(model.nodes) <= 5
-    assert len(trained(chequer, train_by_cost, EVEN, OneCutEach(depth=8, nodes=3), branches=True).nodes) == 3
+    sizes = [
+        len(trained(chequer, train_by_cost, EVEN, OneCutEach(depth=8, nodes=most), branches=True).nodes)
+        for most in (3, 32)
+    ]
+    assert sizes[0] <= 3 < sizes[1]
 
 
 def test_the_split_search_matches_trying_every_limit():

@@ -102,8 +102,8 @@ def test_the_cap_spends_its_work_on_the_expected_wheel_first():
         for level in range(len(scanner.levels)):
             scanner.run_root(level)
         scanner.rank([Wheel(*wheel, 0)])
-        assert not scanner.run_nodes(5000)
-        assert scanner.work <= 5000
+        assert not scanner.run_nodes(1200)
+        assert scanner.work <= 1200
         assert [abs(found.x - wheel[0]) < 6 for found in scanner.wheels(1)] == [True]
 
 
