@@ -120,7 +120,8 @@ class BudgetedSearch:
         if len(done.levels) == levels and done.span_px is None and finished == 1:
             return Finding(wheels)
         # A wheel's best windows are among the root's best, so the weaker survivors seldom matter.
-        return Finding(wheels, done, thorough=len(done.levels) >= self._half and finished >= 0.3)
+        best_done = finished >= 0.3 or scanner.promise_left < 0.45
+        return Finding(wheels, done, thorough=len(done.levels) >= self._half and best_done)
 
     def _share(self, levels: Sequence[int], span_px: tuple[float, float] | None) -> float:
         """Of a whole search's time for planes and root. Each level has margins, whatever its span."""

@@ -104,10 +104,13 @@ class Pipeline:
 
     def _with_wheels(self, sighting: Sighting, finding: Finding, working: np.ndarray) -> Sighting:
         shrink, (sway_x, sway_y) = self.lane.picture.shrink, self.scene.sway_px
+        line_px = self.lane.geometry.line_column_px
         wheels: list[Wheel] = []
         standing: list[Wheel] = []
         for rank, found in enumerate(finding.wheels[: 2 * self._max_wheels]):
             worth_fitting = rank < self._max_wheels * 2 // 3 and found.score >= self._unit_score
+            # Short of time, only where a wheel's shape weighs most.
+            worth_fitting &= not finding.shedding or abs(found.x * shrink - line_px) < 0.6 * found.diameter * shrink
             x, y, diameter, score = fitted(working, found) if worth_fitting else found
             wheel = Wheel(x * shrink - sway_x, y * shrink - sway_y, diameter * shrink, score / self._unit_score)
             (standing if self.scene.is_background(wheel) else wheels).append(wheel)

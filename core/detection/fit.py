@@ -21,7 +21,7 @@ u64 = np.uint64
 
 
 @njit(inline="always")
-def _tyre_diameter(points: np.ndarray, x: float, y: float, diameter: float) -> float:
+def _tyre_diameter(points: np.ndarray, x: float, y: float, diameter: float, least_votes: float) -> float:
     """From the ring at which it gets lighter outwards in most directions. The top is left out: that is the arch."""
     votes, step = np.zeros(RADII + 4), (TYRE[1] - TYRE[0]) * diameter / (RADII - 1)
     for index in range(len(points)):
@@ -36,7 +36,7 @@ def _tyre_diameter(points: np.ndarray, x: float, y: float, diameter: float) -> f
         weighted = votes[place] * (1 - 2 * ((place - 2) / (RADII - 1) - 0.5) ** 2)
         if weighted > best_votes:
             best, best_votes = place, weighted
-    if best_votes < 2 * diameter:
+    if best_votes < least_votes:
         return diameter
     # The outline takes in some tread and shadow. Its errors and the scan's are unrelated, so the mean beats either.
     return (diameter + 2 * (TYRE[0] * diameter + (best - 2) * step) / 1.06) / 2
@@ -47,13 +47,14 @@ def _centre_of_circles(grey: np.ndarray, x: float, y: float, diameter: float) ->
     """The point nearest to the normals of all edges that run around it, and the tyre's diameter. NaN if too few do."""
     step, reach = max(1, round(diameter / GRID)), (TYRE[1] + 0.03) * diameter
     points, count = np.empty(((2 * int(reach) // step + 3) ** 2, 5), np.float32), 0
+    # Only diagonals of the grid, as few as still give some hundreds of points.
+    stride = 2 if diameter < 30 * step else 3 if diameter < 44 * step else 5
     for row in range(max(int(y - reach) + 1, step), min(int(y + reach), grey.shape[0] - step), step):
         dy = row + 0.5 - y
         half = math.sqrt(max(reach * reach - dy * dy, 0))
         first = max(int(x - half), step)
-        # Every second point, as on a chessboard.
-        first += step * ((first // step + row // step) % 2)
-        for column in range(first, min(int(x + half) + 1, grey.shape[1] - step), 2 * step):
+        first += step * ((row // step - first // step) % stride)
+        for column in range(first, min(int(x + half) + 1, grey.shape[1] - step), stride * step):
             above, middle, below = u64(row - step), u64(row), u64(row + step)
             left, centre, right = u64(column - step), u64(column), u64(column + step)
             falling = np.int32(grey[below, right]) - np.int32(grey[above, left])
@@ -79,12 +80,12 @@ def _centre_of_circles(grey: np.ndarray, x: float, y: float, diameter: float) ->
                 xx, xy, yy = xx + weight * ny * ny, xy - weight * nx * ny, yy + weight * nx * nx
                 pull_x, pull_y = pull_x + weight * miss * ny, pull_y - weight * miss * nx
         determinant = xx * yy - xy * xy
-        if determinant < 2500:
+        if determinant < 1e4 / stride**2:
             return math.nan, math.nan, math.nan
         # Over-relaxed, because the weights hold on to the old centre.
         x += 1.5 * (yy * pull_x - xy * pull_y) / determinant
         y += 1.5 * (xx * pull_y - xy * pull_x) / determinant
-    return x, y, _tyre_diameter(points[:count], x, y, diameter)
+    return x, y, _tyre_diameter(points[:count], x, y, diameter, 4 * diameter / stride)
 
 
 def fitted(grey: np.ndarray, wheel: Wheel) -> Wheel:

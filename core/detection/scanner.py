@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from core.detection import evaluator, survivors
-from core.detection.evaluator import WINDOW_FIELDS
+from core.detection.evaluator import MARGIN, WINDOW_FIELDS
 from core.detection.merge import Wheel, merge_hits
 from core.detection.model import Model
 from core.detection.pyramid import Pyramid
@@ -95,6 +95,12 @@ class Scanner:
     @property
     def finished_share(self) -> float:
         return self._next / len(self.survivors) if len(self.survivors) else 1.0
+
+    @property
+    def promise_left(self) -> float:
+        """The root's best margin among the windows that are still waiting, as a share of its best of all."""
+        waiting, every = self.survivors[self._next + 1 :, MARGIN], self._buffers[0, : len(self.survivors), MARGIN]
+        return float(waiting.max(initial=0) / every.max(initial=1))
 
     def hits(self) -> np.ndarray:
         """The windows that speak for a wheel, as rows of (x, y, diameter, weight), in the order of `survivors`."""

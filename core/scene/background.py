@@ -93,7 +93,8 @@ def _learn(
                 # Steps up and down that settle at the upper quartile, slowly enough that a passer-by leaves no mark.
                 cell[UNREST] = max(cell[UNREST] + (3 * step_s if cell[EXCESS] > cell[UNREST] else -step_s), 0)
     copy_cells(edges, taken, memories[SECOND])
-    blend(edges, shares, mean, memories[FIRST])
+    if shares.any():
+        blend(edges, shares, mean, memories[FIRST])
 
 
 class Background:
