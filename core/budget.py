@@ -59,7 +59,7 @@ class BudgetedSearch:
         self._whole = Shedding(tuple(indices), None, max_work)
         # A slice must hold the largest node, or it could never be run.
         self._slice_work = max(SLICE_WORK, 2 * scanner.model.dearest_path)
-        self._whole_s = 0.0
+        self._whole_s, self._skipped = 0.0, False
 
     @property
     def least(self) -> Shedding:
@@ -149,5 +149,6 @@ class BudgetedSearch:
             if self._share(order[:count], None) <= affordable:
                 return order[:count], None
         share = (affordable / self._share(order[: self._half], None) - 0.4) / 0.6
-        # The least span may eat into the later nodes' time: some search is worth more than none.
-        return (order[: self._half], self._span(max(share, LEAST_SPAN))) if share > 0 else ([], None)
+        # The least span may eat into the later nodes' time, and every second frame even overrun: counts come first.
+        self._skipped = share <= 0 and not self._skipped
+        return ([], None) if self._skipped else (order[: self._half], self._span(max(share, LEAST_SPAN)))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from statistics import median
+from statistics import median_high
 
 import cv2
 
@@ -20,7 +20,7 @@ from lane_app.video import Clip
 
 ENOUGH_VEHICLES = 15
 # Where there is no scale: the wheels of a vehicle with two axles, and with more.
-CAR_WHEEL_M, TRUCK_WHEEL_M = 0.72, 1.0
+CAR_WHEEL_M, TRUCK_WHEEL_M = 0.65, 1.0
 _NO_FAULT_OF_THE_VIEW = {Flag.WRONG_WAY, Flag.INCOMPLETE}
 
 
@@ -34,9 +34,13 @@ class Trial:
         if lane.scale:
             px_per_m = lane.scale.px_per_m_at(max(verdict.ground_row_px for _, verdict in self.vehicles))
         else:
-            px_per_m = median(
-                max(axle.diameter_px for axle in verdict.axles) / (CAR_WHEEL_M if each.axles == 2 else TRUCK_WHEEL_M)
-                for each, verdict in self.vehicles
+            # The nearer vehicles set the limit.
+            px_per_m = median_high(
+                sorted(
+                    max(axle.diameter_px for axle in verdict.axles)
+                    / (CAR_WHEEL_M if each.axles == 2 else TRUCK_WHEEL_M)
+                    for each, verdict in self.vehicles
+                )[len(self.vehicles) // 2 :]
             )
         return 3.6 * max(lane.picture.width_px / px_per_m - TRUCK_WHEEL_M, 0.2) * fps / WHOLE_LOOKS
 

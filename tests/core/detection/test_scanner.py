@@ -140,3 +140,12 @@ print("done")
     environment = environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_OPT": "0"}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert done.stdout == "done\n", done.stderr
+
+
+def test_sparing_saves_most_of_the_work_and_moves_no_wheel():
+    grey, _ = wheels_on_road([28, 40, 33, 55])
+    spared, whole = (Scanner(load_model(), grey.shape, Search(22, 70), spare) for spare in (True, False))
+    for wheel, exact in zip(sorted(spared.find(grey)), sorted(whole.find(grey)), strict=True):
+        assert wheel[:3] == pytest.approx(exact[:3], abs=0.06 * exact.diameter)
+        assert wheel.score == pytest.approx(exact.score, rel=0.5)
+    assert spared.work < whole.work / 2
