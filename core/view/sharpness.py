@@ -18,6 +18,11 @@ WIDEST_PX = 20.0
 LEAST_GRADIENT = 0.8
 # A tile needs edges on this share of its area.
 LEAST_AREA = 0.04
+# A wheel is measured at this size, inside its outline.
+WHEEL_PX = 32
+_ON_WHEEL = np.hypot(*np.mgrid[:42, :42] - 20.5) < 0.42 * WHEEL_PX
+# What a smear of one diameter adds to the ratio of level to upright edges: 5 on photos of trucks, 7 on cars.
+RATIO_A_DIAMETER = 6.0
 
 
 def gradient_energies(picture: np.ndarray) -> np.ndarray:
@@ -44,3 +49,16 @@ def edge_widths_px(picture: np.ndarray) -> np.ndarray:
 def added_px(width_px: np.ndarray | float, before_px: np.ndarray | float) -> np.ndarray:
     """The blur that takes edges from one width to another."""
     return np.sqrt(np.maximum(np.square(width_px) - np.square(before_px), 0))
+
+
+def smear(picture: np.ndarray, x_px: float, y_px: float, diameter_px: float) -> float:
+    """How far a wheel moved during the exposure, in diameters.
+
+    A wheel is round, so its upright edges are as strong as its level ones until motion weakens them.
+    """
+    side = max(round(diameter_px * len(_ON_WHEEL) / WHEEL_PX), 1)
+    patch = cv2.resize(
+        cv2.getRectSubPix(picture, (side, side), (x_px, y_px)), _ON_WHEEL.shape, interpolation=cv2.INTER_AREA
+    )
+    across, down = gradient_energies(patch)[0][:, _ON_WHEEL].sum(axis=1)
+    return max(float(down / (across + 1e-9)) - 1, 0) / RATIO_A_DIAMETER

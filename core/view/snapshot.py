@@ -34,6 +34,8 @@ def pattern_of(small: np.ndarray) -> np.ndarray:
     """float32 of about unit size wherever there is contrast, so that area counts in a match and brightness does not."""
     levels = cv2.log(small.astype(np.float32) + 8)
     band = cv2.GaussianBlur(levels, (0, 0), 0.9) - cv2.GaussianBlur(levels, (0, 0), 2.5)
+    # Long level lines look the same wherever the camera points, and the same as a trailer's side.
+    band -= cv2.blur(band, (15, 1))
     return band / cv2.sqrt(cv2.blur(band * band, (11, 11)) + FAINT_CONTRAST**2)
 
 
@@ -42,12 +44,12 @@ def tile_means(values: np.ndarray) -> np.ndarray:
 
 
 class Snapshot:
-    """It shares no memory with the frame."""
+    """It shares no memory with the frame. `size` is the camera's, if the frame has been shrunk already."""
 
-    def __init__(self, frame: Frame) -> None:
+    def __init__(self, frame: Frame, size: tuple[int, int] | None = None) -> None:
         height, width = frame.luma.shape
-        self.capture_s, self.size = frame.capture_s, (width, height)
-        self.detail = np.array(working_picture(frame, detail_shrink(width, height)))
+        self.capture_s, self.size = frame.capture_s, size or (width, height)
+        self.detail = np.array(working_picture(frame, 1 if size else detail_shrink(width, height)))
 
     @cached_property
     def small(self) -> np.ndarray:

@@ -9,6 +9,7 @@ import cv2
 from core.alarms import Alarm
 from core.events import Flag
 from core.frame import Frame
+from core.view.watch import ViewWatch
 from core.watch.load import LoadWatch
 from core.watch.picture import PictureWatch
 from core.watch.presence import PresenceWatch
@@ -30,6 +31,8 @@ class FrameLoop:
         self._dispatch, self._alarms, self._evidence, self._budget_ms = dispatch, dispatch.alarms, evidence, budget_ms
         self.run: Run | None = None
         self.shot: Shot | None = None
+        # For the lookout: the last frame if it can be believed, and whether a vehicle's wheels explain it.
+        self.latest: tuple[Frame, bool] | None = None
         self.times, self._load = FrameTimes(budget_ms or 0), LoadWatch()
         self.recent_ms: deque[float] = deque(maxlen=RECENT_FRAMES)
         self.idle_s = 0.0
@@ -101,11 +104,13 @@ class FrameLoop:
         return replace(frame, luma=cv2.resize(frame.luma, (picture.width_px, picture.height_px)))
 
     def _count(self, run: Run, frame: Frame, shot: Shot, elapsed_s: float) -> None:
-        self._picture.look(frame, elapsed_s, shot.decoded.is_key, run.pipeline.counter.outlook.has_wheels)
+        has_wheels = run.pipeline.counter.outlook.has_wheels
+        self._picture.look(frame, elapsed_s, shot.decoded.is_key, has_wheels)
         faults = self._picture.faults
+        self.latest = None if faults or frame.damaged or frame is not shot.frame else (frame, has_wheels)
         for alarm in PictureWatch.ALARMS:
             self._alarms.set(alarm, faults.get(alarm))
-        if faults or frame is not shot.frame:
+        if faults or frame is not shot.frame or not self._alarms.standing.keys().isdisjoint(ViewWatch.ALARMS):
             run.doubts.add(Flag.FRAMES_LOST if Alarm.PICTURE_FROZEN in faults else Flag.DEGRADED)
         watch = self._presence
         run.step(

@@ -14,6 +14,7 @@ from lane_app.page.server import PageServer
 from lane_app.service.dispatch import Dispatch
 from lane_app.service.evidence import Evidence
 from lane_app.service.frame_loop import FrameLoop
+from lane_app.service.lookout import Lookout
 from lane_app.service.notify import notify
 from lane_app.service.reloader import Reloader
 from lane_app.service.setup import Choices, Setup
@@ -44,6 +45,7 @@ class Service:
         self.capture = Capture(setup.source, choices.repeat)
         self.loop = FrameLoop(setup, self.dispatch, self.evidence, choices.budget_ms)
         self.reloader = Reloader(choices, self.loop, self.dispatch.alarms)
+        self.lookout = Lookout(self.loop, self.dispatch.alarms)
         self.supervisor = Supervisor(self, self._tenancy)
         self.page = PageServer(state, self.supervisor.status, self.loop)
         self.turned_s = time.monotonic()
@@ -56,7 +58,7 @@ class Service:
         with ExitStack() as stack:
             stack.enter_context(closing(self._tenancy))
             stack.enter_context(closing(self.page)).listen_on(self.loop.setup.lane.page.port)
-            for part in (self.dispatch, self.evidence, self.reloader, self.supervisor):
+            for part in (self.dispatch, self.evidence, self.reloader, self.lookout, self.supervisor):
                 part.start()
                 stack.callback(part.stop)
             self.capture.start()
@@ -76,7 +78,7 @@ class Service:
 
     def _has_failed(self) -> bool:
         workers = (self.capture, self.dispatch.store, self.dispatch.link, self.evidence, self.reloader, self.supervisor)
-        return any(worker.failed for worker in workers)
+        return any(worker.failed for worker in (*workers, self.lookout))
 
     def _turn(self) -> None:
         capture, loop = self.capture, self.loop

@@ -1,0 +1,122 @@
+"""Counts some frames as the lane would, and runs every check on them."""
+
+from statistics import median
+
+import numpy as np
+
+from core.budget import Clock
+from core.counting.axles import FAINT
+from core.detection.model import Model
+from core.events import Event, Vehicle
+from core.frame import Frame
+from core.lane import Lane
+from core.pipeline import Pipeline
+from core.view import picture_checks, traffic_checks
+from core.view.empty_lane import EmptyLane
+from core.view.finding import Finding, Grade
+from core.view.reference import Reference, reference_of
+from core.view.sharpness import smear
+from core.view.snapshot import Snapshot, detail_shrink
+from core.view.traffic_checks import Passed
+from core.view.watch import LOOK_EVERY_S, ViewWatch
+
+# The first frames pay for loading code.
+WARMING_FRAMES = 2
+SMEARS_A_VEHICLE = 40
+
+
+def size_mismatch(lane: Lane, size: tuple[int, int]) -> Finding | None:
+    width_px, height_px = lane.picture.width_px, lane.picture.height_px
+    if size == (width_px, height_px):
+        return None
+    found = f"The picture is {size[0]}×{size[1]} px, but the lane file is for {width_px}×{height_px}."
+    return Finding("picture size", Grade.FAIL, found, f"Set the camera back, or {picture_checks.RECALIBRATE}.")
+
+
+class Inspection:
+    """`clock` gives the processor's time in seconds."""
+
+    def __init__(self, lane: Lane, model: Model, clock: Clock) -> None:
+        self._lane, self._clock, self._pipeline = lane, clock, Pipeline(lane, model)
+        self.reference: Reference | None = reference_of(lane)
+        self._watch = ViewWatch(lane, self.reference) if self.reference else None
+        self.empty_lane = EmptyLane()
+        self._next_look_s = 0.0
+        self._captures_s: list[float] = []
+        self._frame_times_s: list[float] = []
+        self._passed: list[Passed] = []
+        self._speeds_px_s: list[float] = []
+        self._smears: list[float] = []
+
+    def add(self, frame: Frame) -> None:
+        started_s = self._clock()
+        events = self._pipeline.step(frame)
+        self._frame_times_s.append(self._clock() - started_s)
+        self._captures_s.append(frame.capture_s)
+        self._note(events)
+        self._measure_wheels(frame)
+        self.empty_lane.add(frame)
+        if self._watch and frame.capture_s >= self._next_look_s and not frame.damaged:
+            self._watch.look(Snapshot(frame), self._pipeline.counter.outlook.has_wheels)
+            self._next_look_s = frame.capture_s + LOOK_EVERY_S
+
+    def _measure_wheels(self, frame: Frame) -> None:
+        counter, sighting = self._pipeline.counter, self._pipeline.sighting
+        if counter.passage is None or sighting is None:
+            self._speeds_px_s, self._smears = [], []
+            return
+        for wheel in sighting.wheels[:1]:
+            if counter.odometer.measured:
+                self._speeds_px_s.append(abs(counter.odometer.speed_px_s))
+            whole = min(wheel.x, sighting.width_px - wheel.x) > wheel.diameter / 2
+            if whole and wheel.score >= FAINT and len(self._smears) < SMEARS_A_VEHICLE:
+                self._smears.append(smear(frame.luma, wheel.x, wheel.y, wheel.diameter))
+
+    def _note(self, events: list[Event]) -> None:
+        for vehicle in (event for event in events if isinstance(event, Vehicle)):
+            verdict, speed_px_s = self._pipeline.counter.recorder.verdict, median(self._speeds_px_s or [0.0])
+            self._passed.append(Passed(vehicle, verdict, speed_px_s, tuple(self._smears)))
+
+    def findings(self) -> list[Finding]:
+        """Ends the inspection, which needs at least one frame."""
+        self._note(self._pipeline.finish())
+        return self._of_picture() + self._of_traffic()
+
+    def _of_picture(self) -> list[Finding]:
+        lane, snapshots, watch = self._lane, self.empty_lane.snapshots, self._watch
+        empty = Snapshot(Frame(self.empty_lane.picture(), 0), snapshots[0].size)
+        if watch:
+            watch.conclude(empty)
+        exposure = picture_checks.exposure(lane, snapshots)
+        cover = picture_checks.cover(lane, snapshots, empty, self.reference if watch and not watch.faults else None)
+        position = picture_checks.position(lane, watch, self.reference)
+        focus = picture_checks.focus(lane, empty, watch, detail_shrink(*empty.size))
+        # Darkness and a covered lens fail the later checks too, whose advice would then mislead.
+        findings = [exposure, cover, position, focus]
+        for index, cause in enumerate(findings[:2]):
+            if cause.grade == Grade.FAIL:
+                return findings[: index + 1] + [_unjudged(each, cause) for each in findings[index + 1 :]]
+        return findings
+
+    def _of_traffic(self) -> list[Finding]:
+        lane, periods_s = self._lane, np.diff(self._captures_s)
+        seen = [each for each in self._passed if each.verdict.axles]
+        findings = [
+            Finding(check, Grade.SKIP, "No wheels were seen.")
+            for check in (traffic_checks.SIZE, traffic_checks.CUT, traffic_checks.SMEAR)
+        ]
+        if seen:
+            sizes = [traffic_checks.wheel_size(lane, seen), traffic_checks.whole_wheels(lane, seen)]
+            findings = [*sizes, traffic_checks.motion_blur(seen)]
+        return [
+            *findings,
+            traffic_checks.frame_rate(lane, seen, periods_s),
+            traffic_checks.wheels_found(self._passed),
+            traffic_checks.time_to_spare(self._frame_times_s[WARMING_FRAMES:], periods_s, bool(seen)),
+        ]
+
+
+def _unjudged(finding: Finding, cause: Finding) -> Finding:
+    if finding.grade != Grade.FAIL:
+        return finding
+    return Finding(finding.check, Grade.SKIP, f"Cannot be judged until '{cause.check}' passes.")
