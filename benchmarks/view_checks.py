@@ -1,6 +1,6 @@
 """Calibrates on some views, does each mishap to them, and prints what `calibrate check` got wrong.
 
-    python -m benchmarks.view_checks [CLIP...]
+python -m benchmarks.view_checks [CLIP...]
 """
 
 import sys

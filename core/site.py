@@ -164,7 +164,10 @@ class Limits(Section):
         default=0.05, ge=0, le=1, description="view_blocked when edges have less contrast than this. 0 turns it off."
     )
     max_shift: float = Field(
-        default=0.012, ge=0, le=0.3, description="camera_moved beyond this share of the picture's width. 0 turns it off."
+        default=0.012,
+        ge=0,
+        le=0.3,
+        description="camera_moved beyond this share of the picture's width. 0 turns it off.",
     )
     max_blur: float = Field(
         default=0.03, ge=0, le=0.5, description="blurred beyond this share of the smallest wheel. 0 turns it off."

@@ -54,16 +54,17 @@ def then_and_now(lane: Lane, then: np.ndarray | None, now: np.ndarray) -> np.nda
     return sheet([(caption, _with_lane(grey, lane)) for caption, grey in pictures if grey is not None])
 
 
-def with_grid(colour: np.ndarray) -> np.ndarray:
-    """With numbered columns and rows, so that a mark on the road can be read off without a program."""
-    height_px, width_px = colour.shape[:2]
+def with_grid(grey: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """With the numbered columns and rows of a picture of `size`, from which to read off a mark on the road."""
+    width_px, height_px = size
     zoom = max(1, 2 * WIDTH_PX // width_px)
     step_px = next(step for step in (10, 20, 50, 100, 200, 500) if step * zoom >= 50)
-    picture = cv2.resize(colour, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+    enlarged = cv2.resize(grey, (zoom * width_px, zoom * height_px), interpolation=cv2.INTER_CUBIC)
+    picture = cv2.cvtColor(enlarged, cv2.COLOR_GRAY2BGR)
     for lines in (picture[:: step_px * zoom], picture[:, :: step_px * zoom]):
         lines[:] = lines // 2 + np.array(YELLOW, np.uint8) // 2
-    picture[:18] //= 3
-    picture[18:, :40] //= 3
+    for margin in (picture[:18], picture[18:, :40]):
+        margin[:] = margin // 3
     for x in range(step_px, width_px, step_px):
         _write(picture, str(x), x * zoom + 2, 13, 0.45)
     for y in range(step_px, height_px, step_px):

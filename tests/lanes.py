@@ -7,6 +7,7 @@ from calibration.simulation.clip import simulate
 from calibration.simulation.scenarios import SCENARIOS
 from core.lane import Geometry, Lane, Picture
 from core.pipeline import Pipeline
+from core.view.empty_lane import EmptyLane
 from lane_app.settings import load_model
 
 # The simulator's "side" mounting.
@@ -20,6 +21,13 @@ SIDE_LANE = Lane(
 
 def traffic(scenario, seed, **options):
     return simulate(replace(SCENARIOS[scenario], heading=1), seed, **options)
+
+
+def with_view(lane, frames):
+    empty_lane = EmptyLane()
+    for frame in frames:
+        empty_lane.add(frame)
+    return lane.model_copy(update={"view": empty_lane.view()})
 
 
 def counted(frames, lane=None):

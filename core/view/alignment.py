@@ -27,8 +27,7 @@ class Pose:
 
     def matrix(self, width_px: int, height_px: int) -> np.ndarray:
         matrix = cv2.getRotationMatrix2D(((width_px - 1) / 2, (height_px - 1) / 2), self.turn_deg, self.zoom)
-        matrix[:, 2] += (self.right * width_px, self.down * width_px)
-        return matrix
+        return matrix + np.array([(0, 0, self.right), (0, 0, self.down)]) * width_px
 
     def applied(self, picture: np.ndarray) -> np.ndarray:
         height, width = picture.shape

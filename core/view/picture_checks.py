@@ -77,8 +77,12 @@ def position(lane: Lane, watch: ViewWatch | None, reference: Reference | None) -
         return Finding(POSITION, Grade.FAIL, _sentence(cause), advice)
     if watch.pose is None:
         return Finding(POSITION, Grade.SKIP, "The picture is too soft to tell.")
-    shift_px, limit_px = (each * lane.picture.width_px for each in (reference.shift_of(watch.pose), lane.alarms.max_shift))
-    return Finding(POSITION, Grade.PASS, f"{shift_px:.1f} px from where it was calibrated; the limit is {limit_px:.1f}.")
+    shift_px, limit_px = (
+        each * lane.picture.width_px for each in (reference.shift_of(watch.pose), lane.alarms.max_shift)
+    )
+    return Finding(
+        POSITION, Grade.PASS, f"{shift_px:.1f} px from where it was calibrated; the limit is {limit_px:.1f}."
+    )
 
 
 def focus(lane: Lane, empty: Snapshot, watch: ViewWatch | None, shrink: int) -> Finding:
@@ -96,8 +100,12 @@ def focus(lane: Lane, empty: Snapshot, watch: ViewWatch | None, shrink: int) -> 
             return Finding(FOCUS, Grade.FAIL, f"{found}.", advice)
         return Finding(FOCUS, Grade.WARN, f"{found}, as at calibration.", f"{advice} Then {RECALIBRATE}.")
     if added is None:
-        return Finding(FOCUS, Grade.PASS, f"Edges are soft by {blur_px:.1f} px; the limit is {WITHOUT_REFERENCE * limit_px:.1f}.")
-    return Finding(FOCUS, Grade.PASS, f"Edges are {added:.1f} px softer than at calibration; the limit is {limit_px:.1f}.")
+        return Finding(
+            FOCUS, Grade.PASS, f"Edges are soft by {blur_px:.1f} px; the limit is {WITHOUT_REFERENCE * limit_px:.1f}."
+        )
+    return Finding(
+        FOCUS, Grade.PASS, f"Edges are {added:.1f} px softer than at calibration; the limit is {limit_px:.1f}."
+    )
 
 
 def _sentence(cause: str) -> str:

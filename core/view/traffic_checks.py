@@ -63,7 +63,10 @@ def wheels_found(passed: list[Passed]) -> Finding:
 
 def wheel_size(lane: Lane, passed: list[Passed]) -> Finding:
     sizes_px, geometry = [each.verdict.diameter_px for each in passed], lane.geometry
-    found, small_px = f"Wheels of {min(sizes_px):.0f} to {max(sizes_px):.0f} px", -_of_many([-size for size in sizes_px])
+    found, small_px = (
+        f"Wheels of {min(sizes_px):.0f} to {max(sizes_px):.0f} px",
+        -_of_many([-size for size in sizes_px]),
+    )
     if small_px < SMALL_WARNS_PX:
         advice = f"Zoom in, move the camera nearer or raise its resolution, and {RECALIBRATE}."
         return graded(SIZE, f"{found} are too small.", advice, fails=small_px < SMALL_FAILS_PX, warns=True)

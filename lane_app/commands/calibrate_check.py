@@ -19,12 +19,13 @@ LIVE_S = 30.0
 def _inspect(
     clip_or_url: str | None, lane_path: Path, seconds: float | None, picture: Path | None, model_path: Path | None
 ) -> list[Finding]:
+    from lane_app.commands.lanes import model_for
     from lane_app.progress import counted
-    from lane_app.settings import load_lane, load_model, model_path_of
+    from lane_app.settings import load_lane
     from lane_app.video.footage import open_footage, source_for
 
     lane = load_lane(lane_path)
-    model, source = load_model(model_path or model_path_of(lane, lane_path)), source_for(clip_or_url, lane_path)
+    model, source = model_for(lane, lane_path, model_path), source_for(clip_or_url, lane_path)
     if picture:
         from lane_app.stills import check_picture_name
 
@@ -45,7 +46,7 @@ def _inspect(
     if picture:
         from lane_app.stills import then_and_now, write_picture
 
-        reference = inspection.reference and inspection.reference.picture
+        reference = inspection.reference.picture if inspection.reference else None
         write_picture(picture, then_and_now(lane, reference, inspection.empty_lane.picture()))
     return inspection.findings()
 

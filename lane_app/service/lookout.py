@@ -1,5 +1,7 @@
 """Raises camera_moved and blurred. It looks at a few frames a second, in a thread of its own."""
 
+import structlog
+
 from core.lane import Lane
 from core.view.reference import reference_of
 from core.view.snapshot import Snapshot
@@ -7,8 +9,6 @@ from core.view.watch import LOOK_EVERY_S, ViewWatch
 from lane_app.service.alarms import Alarms
 from lane_app.service.frame_loop import FrameLoop
 from lane_app.worker import Worker
-
-import structlog
 
 log = structlog.get_logger()
 

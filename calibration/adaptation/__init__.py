@@ -1,0 +1,1 @@
+"""Fitting a wheel model to one site, from a recording that nobody has labelled."""

@@ -1,0 +1,155 @@
+"""Labels a recording by counting it: an axle's track says where its wheel was, even where it was not detected."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from core.counting.axles import FAINT
+from core.counting.passage import Passage
+from core.counting.tracks import Track
+from core.detection.model import Model
+from core.events import Event, Flag, Vehicle
+from core.frame import Frame
+from core.lane import Lane
+from core.pipeline import Pipeline
+
+Circle = tuple[float, float, float]
+MAX_VEHICLES = 80
+# A track is sure once it is an axle of a vehicle and was found this often.
+LEAST_HITS = 3
+# A frame between two finds is labelled if the measured motion and an even speed agree this well, in diameters.
+MAX_DRIFT = 0.2
+# A track can stick on a fence and catch the wheels behind. So it must keep its vehicle's speed, within this share.
+SPEED_SLACK = 0.45
+# The lane is empty when nothing has been in it for this long, before and after.
+QUIET_S = 0.3
+_UNTRUSTED = {Flag.FRAMES_LOST, Flag.TOO_FAST}
+
+
+class _Step(NamedTuple):
+    frame: int
+    x_px: float
+    # 0 if it was not found.
+    score: float
+    sway_px: tuple[float, float]
+
+
+@dataclass
+class Labels:
+    """By frame number, in camera pixels. `unsure` things were followed but are no axles, and may yet be wheels."""
+
+    wheels: dict[int, list[Circle]] = field(default_factory=lambda: defaultdict(list))
+    unsure: dict[int, list[Circle]] = field(default_factory=lambda: defaultdict(list))
+    empty: list[int] = field(default_factory=list)
+    # Frames in which a counted vehicle moved.
+    busy: set[int] = field(default_factory=set)
+    # Those that were followed, and those on which no two wheels were found.
+    vehicles: int = 0
+    unread: int = 0
+    # Of the `wheels`, those that scored under the model's threshold.
+    missed: int = 0
+
+
+class _Labeller:
+    def __init__(self, lane: Lane, model: Model) -> None:
+        self._geometry, self._pipeline = lane.geometry, Pipeline(lane, model)
+        self.labels = Labels()
+        self._steps: dict[Track, list[_Step]] = defaultdict(list)
+        # Each with its vehicle's speed.
+        self._axles: dict[Track, float] = {}
+        self._moving: list[int] = []
+        self._times_s: list[float] = []
+        self._quiet: list[bool] = []
+
+    def step(self, frame: Frame) -> None:
+        pipeline, index = self._pipeline, len(self._times_s)
+        counter, passage = pipeline.counter, pipeline.counter.passage
+        events = pipeline.step(frame)
+        sighting = pipeline.sighting
+        assert sighting
+        for track in counter.tracker.tracks if not frame.damaged else ():
+            score = 0.0
+            if track.last_seen_s == frame.capture_s:
+                score = next((wheel.score for wheel in sighting.wheels if abs(wheel.x - track.x_px) < 1), 0.0)
+            self._steps[track].append(_Step(index, track.x_px, score, pipeline.scene.sway_px))
+        if counter.passage and counter.odometer.step_px and not frame.damaged:
+            self._moving.append(index)
+        self._times_s.append(frame.capture_s)
+        nothing = counter.outlook.idle and not sighting.wheels and sighting.cover.max() <= 1
+        self._quiet.append(nothing and not frame.damaged)
+        if passage and passage is not counter.passage:
+            self._close(passage, events)
+
+    def _close(self, passage: Passage, events: list[Event]) -> None:
+        moving, self._moving = self._moving, []
+        vehicle = next((event for event in events if isinstance(event, Vehicle)), None)
+        self.labels.unread += vehicle is not None and vehicle.axles < 2
+        if vehicle is None or vehicle.axles < 2 or _UNTRUSTED & set(vehicle.flags):
+            return
+        self.labels.vehicles += 1
+        self.labels.busy.update(moving)
+        places_px = {axle.place_px for axle in self._pipeline.counter.recorder.verdict.axles}
+        tracks = [each.track for each in passage.crossings if each.place_px in places_px]
+        speeds_px_s = [self._speed_px_s(*stretch) for track in tracks for stretch in self._stretches(track)]
+        sure = [track for track in tracks if track.hits >= LEAST_HITS]
+        self._axles |= dict.fromkeys(sure, median(speeds_px_s or [0.0]))
+
+    def finish(self) -> Labels:
+        passage = self._pipeline.counter.passage
+        if passage:
+            self._close(passage, self._pipeline.finish())
+        labels = self.labels
+        for track, steps in self._steps.items():
+            placed = self._placed(track, self._axles[track]) if track in self._axles else {}
+            for step in steps:
+                if step.frame in placed:
+                    labels.wheels[step.frame].append(self._circle(track, placed[step.frame], step))
+                    labels.missed += step.score < 1
+                elif track.quality >= FAINT / 2 and track.hits > 1:
+                    labels.unsure[step.frame].append(self._circle(track, step.x_px, step))
+        times_s, restless = np.array(self._times_s), np.cumsum(np.r_[0, np.logical_not(self._quiet)])
+        first, last = np.searchsorted(times_s, times_s - QUIET_S), np.searchsorted(times_s, times_s + QUIET_S, "right")
+        labels.empty = np.flatnonzero(restless[first] == restless[last]).tolist()
+        return labels
+
+    def _speed_px_s(self, start: _Step, end: _Step) -> float:
+        return (end.x_px - start.x_px) / (self._times_s[end.frame] - self._times_s[start.frame])
+
+    def _stretches(self, track: Track) -> list[tuple[_Step, _Step]]:
+        """From each find to the next."""
+        return list(pairwise(step for step in self._steps[track] if step.score))
+
+    def _placed(self, track: Track, speed_px_s: float) -> dict[int, float]:
+        """Columns by frame, wherever the track kept about its vehicle's speed from one find to the next."""
+        columns_px = {}
+        for start, end in self._stretches(track):
+            own_px_s = self._speed_px_s(start, end)
+            if abs(own_px_s - speed_px_s) >= SPEED_SLACK * abs(speed_px_s):
+                continue
+            first = bisect_left(self._steps[track], start)
+            for step in self._steps[track][first : first + end.frame - start.frame + 1]:
+                x_px = start.x_px + own_px_s * (self._times_s[step.frame] - self._times_s[start.frame])
+                if abs(x_px - step.x_px) < MAX_DRIFT * track.diameter_px:
+                    columns_px[step.frame] = x_px
+        return columns_px
+
+    def _circle(self, track: Track, x_px: float, step: _Step) -> Circle:
+        diameter_px, _, centre_px = track.shape_px
+        y_px = centre_px - self._geometry.ground_at_line_px(x_px, 0)
+        return x_px + step.sway_px[0], y_px + step.sway_px[1], diameter_px
+
+
+def label(frames: Iterable[Frame], lane: Lane, model: Model) -> Labels:
+    """Reads frames until MAX_VEHICLES have passed, or to their end."""
+    labeller = _Labeller(lane, model)
+    for frame in frames:
+        labeller.step(frame)
+        if labeller.labels.vehicles >= MAX_VEHICLES:
+            break
+    return labeller.finish()
