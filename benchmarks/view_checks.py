@@ -24,7 +24,7 @@ from core.view.inspection import Inspection
 from lane_app.settings import load_model
 from lane_app.video import Clip
 
-SIMULATED = {"far-lane": 11, "toll-booth": 12, "rough": 13, "shaking-pole": 14}
+SIMULATED = {"far-lane": 51, "toll-booth": 52, "rough": 53, "shaking-pole": 54}
 CHECKED_FRAMES = 150
 
 

@@ -21,8 +21,8 @@ LEAST_AREA = 0.04
 # A wheel is measured at this size, inside its outline.
 WHEEL_PX = 32
 _ON_WHEEL = np.hypot(*np.mgrid[:42, :42] - 20.5) < 0.42 * WHEEL_PX
-# What a smear of one diameter adds to the ratio of level to upright edges: 5 on photos of trucks, 7 on cars.
-RATIO_A_DIAMETER = 6.0
+# What a smear of one diameter adds to the ratio of level to upright edges: 3 on photos of trucks, 8 on cars.
+RATIO_A_DIAMETER = 4.5
 
 
 def gradient_energies(picture: np.ndarray) -> np.ndarray:
@@ -56,9 +56,13 @@ def smear(picture: np.ndarray, x_px: float, y_px: float, diameter_px: float) -> 
 
     A wheel is round, so its upright edges are as strong as its level ones until motion weakens them.
     """
-    side = max(round(diameter_px * len(_ON_WHEEL) / WHEEL_PX), 1)
-    patch = cv2.resize(
-        cv2.getRectSubPix(picture, (side, side), (x_px, y_px)), _ON_WHEEL.shape, interpolation=cv2.INTER_AREA
-    )
+    kept, side = len(_ON_WHEEL), max(round(diameter_px * len(_ON_WHEEL) / WHEEL_PX), 1)
+    strip = cv2.getRectSubPix(picture, (5 * side, side), (x_px, y_px))
+    strip = cv2.resize(strip, (5 * kept, kept), interpolation=cv2.INTER_AREA).astype(np.float32)
+    # A level edge that runs over the wheel and on beside it is a rail, or a line that the recorder drew.
+    parts = np.split(np.diff(strip, axis=0, prepend=strip[:1]), [2 * kept, 3 * kept], axis=1)
+    left, own, right = (np.median(part, axis=1) for part in parts)
+    common = own.clip(np.minimum(np.minimum(left, right), 0), np.maximum(np.maximum(left, right), 0))
+    patch = strip[:, 2 * kept : 3 * kept] - common.cumsum()[:, None]
     across, down = gradient_energies(patch)[0][:, _ON_WHEEL].sum(axis=1)
     return max(float(down / (across + 1e-9)) - 1, 0) / RATIO_A_DIAMETER

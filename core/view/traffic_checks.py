@@ -1,5 +1,6 @@
 """The checks that rest on passing vehicles and on the frames' times."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +24,7 @@ CUT_FAILS, CUT_WARNS = 0.14, 0.05
 GOOD_LOOKS = 4
 LOST_FAILS, LOST_WARNS = 0.25, 0.05
 # In wheel diameters. The detector is trained on smears of up to 0.26, and a long smear reads short.
-SMEAR_FAILS, SMEAR_WARNS = 0.22, 0.13
+SMEAR_FAILS, SMEAR_WARNS = 0.2, 0.12
 BUSY_WARNS = 0.7
 
 
@@ -38,8 +39,8 @@ class Passed:
 
 
 def _of_many(values: list[float]) -> float:
-    """The value that the worst MANY of the vehicles reach, where higher is worse."""
-    return float(np.quantile(values, 1 - MANY, method="higher" if len(values) > 2 else "lower"))
+    """The value that the worst MANY of the vehicles reach, and two if there are two. Higher is worse."""
+    return sorted(values)[-min(max(math.ceil(MANY * len(values)), 2), len(values))]
 
 
 def wheels_found(passed: list[Passed]) -> Finding:
@@ -114,11 +115,12 @@ def frame_rate(lane: Lane, passed: list[Passed], periods_s: np.ndarray) -> Findi
 
 
 def motion_blur(passed: list[Passed]) -> Finding:
-    smears = [float(np.median(each.smears)) for each in passed if each.smears]
+    # A low quantile: a long exposure shows in every look, and a line across a dark wheel only in some.
+    smears = [float(np.quantile(each.smears, 0.3)) for each in passed if each.smears]
     if not smears:
         return Finding(SMEAR, Grade.SKIP, "No wheel was plain enough to measure.")
     smear = _of_many(smears)
-    found = f"The faster wheels are smeared by {smear:.0%} of their size."
+    found = f"The faster wheels are smeared by at least {smear:.0%} of their size."
     advice = "Shorten the exposure to a third or less, and add light if the picture gets too dark."
     return graded(SMEAR, found, advice, fails=smear > SMEAR_FAILS, warns=smear > SMEAR_WARNS)
 

@@ -93,6 +93,11 @@ def test_a_long_exposure_is_motion_blur():
     assert (finding.grade, "Shorten the exposure" in finding.advice) == ("fail", True)
 
 
+def test_a_rail_before_the_wheels_is_no_motion_blur():
+    frames = changed(cars(), lambda grey: cv2.line(grey.copy(), (0, 290), (640, 290), 250, 3))
+    assert by_check(inspected(SIDE_LANE, frames))["motion blur"].grade == "pass"
+
+
 def test_tyres_below_the_picture_ask_for_a_tilt_down():
     lane = SIDE_LANE.model_copy(update={"picture": Picture(width_px=640, height_px=300, shrink=2)})
     finding = by_check(inspected(lane, changed(cars(), lambda grey: grey[:300])))["whole wheels"]
@@ -124,11 +129,13 @@ def test_time_to_spare_is_held_against_half_the_frame_period(frame_s, grade):
     assert (inspection.findings()[-1].check, inspection.findings()[-1].grade) == ("time to spare", grade)
 
 
-def test_real_toll_footage_passes_on_a_lane_from_another_clip_and_fails_when_shifted(shared_data):
+def test_real_toll_footage_passes_on_its_lane_and_fails_when_shifted(shared_data):
     def frames(name):
         with Clip(shared_data / "video" / name) as clip:
             return [Frame(working_picture(each.frame(), 1).copy(), each.capture_s) for each in clip]
 
-    lane, other = calibrated(frames("toll-mixed.mp4")), frames("toll-raised.mp4")
+    own, other = frames("toll-mixed.mp4"), frames("toll-raised.mp4")
+    lane = calibrated(own)
+    assert "fail" not in {each.grade for each in by_check(inspected(lane, own)).values()}
     for mishap in (MISHAPS["unchanged"], MISHAPS["dusk"], MISHAPS["scene 3% right"]):
         assert is_right(mishap, list(by_check(inspected(lane, changed(other, mishap.change))).values()))
