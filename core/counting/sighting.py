@@ -24,7 +24,7 @@ class Sighting:
     steps_px: np.ndarray
     # Whether something moved here and has not been seen to move on.
     held: np.ndarray
-    # 1 where the edges here move at the outlook's speed, −1 where they clearly move at another, else 0.
+    # 1 where the edges here move at the outlook's speed, −1 at another, −2 at one far from it, else 0.
     keeping_pace: np.ndarray
     # Scores are in multiples of the model's threshold. Standing wheels are part of the background.
     wheels: Sequence[Wheel] = ()

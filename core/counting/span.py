@@ -22,6 +22,10 @@ CARGO_LAG = 0.17
 # The longest drawbar of a car's trailer, in the car's wheels.
 DRAWBAR = 3.0
 GHOST_S = 1.5
+# Above every value of `keeping_pace`.
+ANY_PACE = 2
+# The quality that a wheel in the next lane has, and a spare or a tank's end seldom.
+PLAIN_WHEEL = 5.0
 
 
 @njit(inline="always")
@@ -30,22 +34,22 @@ def _bridged(columns: np.ndarray, at: int) -> bool:
     return columns[at] or (0 < at < len(columns) - 1 and columns[at - 1] and columns[at + 1])
 
 
-@njit("i8(f4[::1], b1[::1], i8[::1], b1)", cache=True, nogil=True)
-def _foreign_columns(cover: np.ndarray, grounded: np.ndarray, pace: np.ndarray, in_passage: bool) -> int:
-    """How many columns show something that moves, but neither on this lane's road nor with its vehicle."""
+@njit("i8(f4[::1], b1[::1], i8[::1], i8)", cache=True, nogil=True)
+def _foreign_columns(cover: np.ndarray, grounded: np.ndarray, pace: np.ndarray, under: int) -> int:
+    """How many columns show something that moves, but neither on this lane's road nor at a pace of `under` or more."""
     count = 0
     for at in range(len(cover)):
         own = pace[at * len(pace) // len(cover)]
-        count += cover[at] > 1 and not _bridged(grounded, at) and (own < 0 if in_passage else own != 0)
+        count += cover[at] > 1 and not _bridged(grounded, at) and own != 0 and own < under
     return count
 
 
-@njit("Tuple((i8, i8, b1))(f4[::1], b1[::1], i8[::1], b1, b1, b1[::1], i8)", cache=True, nogil=True)
+@njit("Tuple((i8, i8, b1))(f4[::1], b1[::1], i8[::1], i8, b1, b1[::1], i8)", cache=True, nogil=True)
 def _stretch(
     cover: np.ndarray,
     grounded: np.ndarray,
     pace: np.ndarray,
-    by_pace: bool,
+    over: int,
     far_traffic: bool,
     wheels: np.ndarray,
     line: int,
@@ -53,11 +57,11 @@ def _stretch(
     """The first covered column around the line, the first free one after it, and whether any between is grounded.
 
     While another lane's traffic fills the gaps, a column counts only with this lane's marks on it: a shadow on its
-    road, or its vehicle's speed.
+    road or a pace above `over`.
     """
     covered = wheels.copy()
     for at in range(len(cover)):
-        marked = _bridged(grounded, at) or (by_pace and pace[at * len(pace) // len(cover)] > 0)
+        marked = _bridged(grounded, at) or pace[at * len(pace) // len(cover)] > over
         covered[at] |= cover[at] > 1 and (marked or not far_traffic)
     first = last = line
     while last < len(covered) and _bridged(covered, last):
@@ -99,10 +103,17 @@ class Span:
         wheels = [track for track in seen if self.in_lane(track)]
         if len(wheels) < len(seen):
             self._watch_far_wheels([track for track in seen if track not in wheels], wheels, outlook)
-        columns = (sighting.cover, sighting.grounded, sighting.keeping_pace, outlook.in_passage)
+        columns = (sighting.cover, sighting.grounded, sighting.keeping_pace)
+        # A vehicle that shows by its shadow is safe from being taken for far traffic. Any other gets the doubt.
+        shading = outlook.casts_shadow and abs(outlook.speed_px_s) > 2 * geometry.min_wheel_px
+        limit = (0 if shading else -1) if outlook.in_passage else ANY_PACE
         # A vehicle that was in view from the start is in the remembered lane too, shadow and all.
-        self._first_s = min(self._first_s, now_s)
-        if now_s - self._first_s > GHOST_S and _foreign_columns(*columns) * cell_px > 2 * geometry.min_wheel_px:
+        self._first_s, least_px = min(self._first_s, now_s), (2 if outlook.in_passage else 4) * geometry.min_wheel_px
+        if (
+            now_s - self._first_s > GHOST_S
+            and (outlook.in_passage or not outlook.wheel)
+            and _foreign_columns(*columns, limit) * cell_px > least_px
+        ):
             self._far_traffic_s = now_s
         self.sees_far_wheels = now_s - self._far_wheel_s <= FAR_TRAFFIC_S
         self.sees_far_traffic = self.sees_far_wheels or now_s - self._far_traffic_s <= FAR_TRAFFIC_S
@@ -112,8 +123,8 @@ class Span:
             reach_px = 0.4 * track.diameter_px
             sighting.between(on_wheels, track.x_px - reach_px, track.x_px + reach_px).fill(True)
         # The next lane's traffic may happen to keep pace, so where a shadow tells, the pace is not asked.
-        by_pace = outlook.in_passage and not (outlook.casts_shadow and self.sees_far_wheels)
-        first, last, grounded = _stretch(*columns[:3], by_pace, self.sees_far_traffic, on_wheels, line)
+        limit = ANY_PACE if outlook.casts_shadow and self.sees_far_wheels else limit
+        first, last, grounded = _stretch(*columns, limit, self.sees_far_traffic, on_wheels, line)
         if first == last:
             self.left_px = self.right_px = geometry.line_column_px
             return False
@@ -135,7 +146,9 @@ class Span:
             return False
         cell_px = sighting.width_px / len(sighting.cover)
         line, nothing = int(self._geometry.line_column_px / cell_px), np.zeros(len(sighting.cover), bool)
-        first, last, _ = _stretch(sighting.cover, nothing, sighting.keeping_pace, True, False, sighting.shaded, line)
+        first, last, _ = _stretch(
+            sighting.cover, nothing, sighting.keeping_pace, ANY_PACE, False, sighting.shaded, line
+        )
         bodies = first + np.flatnonzero(sighting.cover[first:last] > 1)
         before, after = bodies[bodies < line], bodies[bodies > line]
         return bool(len(before) and len(after) and (after[0] - before[-1] - 1) * cell_px < DRAWBAR * wheel_px)
@@ -148,7 +161,9 @@ class Span:
             moving, wheel = track.side and abs(speed_px_s) > track.diameter_px, outlook.wheel
             # Cargo stands higher than its vehicle's wheels reach.
             too_low = outlook.casts_shadow and wheel and track.shape_px[1] > wheel.y - wheel.diameter / 2
-            rides = not too_low and any(_same_pace(speed_px_s, other, CARGO_LAG) for other in speeds)
+            rides = not (too_low and track.quality > PLAIN_WHEEL) and any(
+                _same_pace(speed_px_s, other, CARGO_LAG) for other in speeds
+            )
             if moving and track.quality >= SURE and not rides:
                 self._far_wheel_s, self._far_speed_px_s = track.last_seen_s, speed_px_s
                 if not any(FAR_SIDE < speed_px_s / (other or math.inf) < 1 + CARGO_LAG for other in speeds):

@@ -203,5 +203,13 @@ class Tracker:
             math.dist(wheel[:2], born[:2]) < 0.2 * born.diameter for wheel in sighting.standing_wheels
         ):
             return False
+        unseen_s, row_px = sighting.capture_s - track.last_seen_s, track.y_px + track.diameter_px / 2
+        # A far wheel that a vehicle has hidden would ride along on it, and take over that vehicle's raised wheels.
+        if (
+            track.lost_s
+            and unseen_s > 0.2
+            and self._geometry.ground_at_line_px(track.x_px, row_px) < self._geometry.far_ground_row_px
+        ):
+            return False
         # Where the background shows, there is no wheel, however long it has been expected there.
-        return sighting.capture_s - track.last_seen_s < 0.5 or sighting.at(sighting.cover, track.x_px) > 1
+        return unseen_s < 0.5 or sighting.at(sighting.cover, track.x_px) > 1

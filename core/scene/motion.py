@@ -27,7 +27,7 @@ class Steps:
 
     px: np.ndarray
     own: np.ndarray
-    # 1 where the block and its neighbours fit the expected step, −1 where they fit only another, else 0.
+    # 1 where the block and its neighbours fit the expected step, −1 another, −2 only one far from it, else 0.
     keeping_pace: np.ndarray
 
 
@@ -67,7 +67,7 @@ def _steps(
     for block in range(blocks):
         fits = _fits(volume, pooling[block], everywhere.copy())
         local = _fits(volume, neighbours[block], np.zeros((3, count), np.float32))
-        best, best_fit, best_local, in_step, rival = 1, -1.0, 0.0, 0.0, 0.0
+        best, best_fit, best_local, in_step, near_step, rival = 1, -1.0, 0.0, 0.0, 0.0, 0.0
         for index in range(1, count - 1):
             if fits[index] * favour[index] > best_fit:
                 best, best_fit = index, fits[index] * favour[index]
@@ -75,10 +75,13 @@ def _steps(
             best_local = max(best_local, local[index])
             if abs(index - best) > 3:
                 rival = max(rival, fits[index] * favour[index])
-            if abs(index - reach - expected_px) < 0.6 + 0.15 * abs(expected_px):
+            off_px = abs(index - reach - expected_px)
+            if off_px < 1 + 0.15 * abs(expected_px):
                 in_step = max(in_step, local[index])
+            if off_px < 1.5 + 0.45 * abs(expected_px):
+                near_step = max(near_step, local[index])
         if best_local > GOOD_FIT:
-            keeping_pace[block] = 1 if in_step > 0.7 * best_local else -1
+            keeping_pace[block] = 1 if in_step > 0.7 * best_local else -1 if near_step > 0.7 * best_local else -2
         left, peak, right = fits[best - 1], fits[best], fits[best + 1]
         if peak > least_fit and (peak > GOOD_FIT or best_fit > LEAD * rival):
             steps_px[block] = best - reach + min(max((right - left) / (2 * max(2 * peak - left - right, 1e-6)), -1), 1)

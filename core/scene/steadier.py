@@ -62,9 +62,11 @@ def _offset(edges: np.ndarray, background: np.ndarray, points: np.ndarray) -> tu
                 y, x = dy, dx
     if costs.max() - costs[y, x] <= LEAST_POINTS_SEEN:
         return 0.0, 0.0
+    # Each way needs its own evidence: a vehicle's long edges fit the background's at any offset along them.
+    across_seen, down_seen = costs[y].max() - costs[y, x], costs[:, x].max() - costs[y, x]
     return (
-        x - REACH_PX + _tip(costs[y, x - 1], costs[y, x], costs[y, x + 1]),
-        y - REACH_PX + _tip(costs[y - 1, x], costs[y, x], costs[y + 1, x]),
+        (x - REACH_PX + _tip(costs[y, x - 1], costs[y, x], costs[y, x + 1])) * (across_seen > LEAST_POINTS_SEEN * 0.7),
+        (y - REACH_PX + _tip(costs[y - 1, x], costs[y, x], costs[y + 1, x])) * (down_seen > LEAST_POINTS_SEEN * 0.7),
     )
 
 

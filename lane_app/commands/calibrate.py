@@ -2,7 +2,15 @@
 
 import click
 
-from lane_app.commands import calibrate_auto, calibrate_record, calibrate_rollback, calibrate_scale, calibrate_serial
+from lane_app.commands import (
+    calibrate_adapt,
+    calibrate_auto,
+    calibrate_check,
+    calibrate_record,
+    calibrate_rollback,
+    calibrate_scale,
+    calibrate_serial,
+)
 
 
 @click.group("calibrate")
@@ -11,7 +19,9 @@ def command() -> None:
 
 
 command.add_command(calibrate_auto.command)
+command.add_command(calibrate_check.command)
 command.add_command(calibrate_scale.command)
 command.add_command(calibrate_serial.command)
 command.add_command(calibrate_record.command)
+command.add_command(calibrate_adapt.command)
 command.add_command(calibrate_rollback.command)
