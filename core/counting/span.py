@@ -81,7 +81,7 @@ class Span:
         self.left_px = self.right_px = lane.geometry.line_column_px
         self.sees_far_traffic = self.sees_far_wheels = False
         self._far_traffic_s = self._far_wheel_s = -math.inf
-        self._far_speed_px_s, self._first_s = 0.0, math.inf
+        self._far_speed_px_s, self._first_s, self._foreign_frames = 0.0, math.inf, 0
         # When a wheel was last seen that cannot even be on the far side of this lane's vehicle.
         self.other_vehicle_s = -math.inf
 
@@ -109,11 +109,11 @@ class Span:
         limit = (0 if shading else -1) if outlook.in_passage else ANY_PACE
         # A vehicle that was in view from the start is in the remembered lane too, shadow and all.
         self._first_s, least_px = min(self._first_s, now_s), (2 if outlook.in_passage else 4) * geometry.min_wheel_px
-        if (
-            now_s - self._first_s > GHOST_S
-            and (outlook.in_passage or not outlook.wheel)
-            and _foreign_columns(*columns, limit) * cell_px > least_px
-        ):
+        watching = now_s - self._first_s > GHOST_S and (outlook.in_passage or not outlook.wheel)
+        foreign = watching and _foreign_columns(*columns, limit) * cell_px > least_px
+        # One frame is not enough: a jolt of the camera looks the same.
+        self._foreign_frames = self._foreign_frames + 1 if foreign else 0
+        if self._foreign_frames >= 3:
             self._far_traffic_s = now_s
         self.sees_far_wheels = now_s - self._far_wheel_s <= FAR_TRAFFIC_S
         self.sees_far_traffic = self.sees_far_wheels or now_s - self._far_traffic_s <= FAR_TRAFFIC_S

@@ -9,7 +9,7 @@ from core.scene.edges import ACROSS, CELL_PX, DOWN
 REACH_PX = 3
 POINTS = 160
 # With fewer background points in sight than this, the sway cannot be told from a vehicle's motion.
-LEAST_POINTS_SEEN = 25
+LEAST_POINTS_SEEN = 22
 LEAST_OFFSET_PX = 0.2
 # The gradient that a point needs, and that beyond which all are equally good.
 WEAKEST, STRONGEST = 40, 511
@@ -60,7 +60,7 @@ def _offset(edges: np.ndarray, background: np.ndarray, points: np.ndarray) -> tu
         for dx in range(1, side - 1):
             if costs[dy, dx] < costs[y, x]:
                 y, x = dy, dx
-    if costs.max() - costs[y, x] <= LEAST_POINTS_SEEN:
+    if costs.mean() - costs[y, x] <= LEAST_POINTS_SEEN:
         return 0.0, 0.0
     # Each way needs its own evidence: a vehicle's long edges fit the background's at any offset along them.
     across_seen, down_seen = costs[y].max() - costs[y, x], costs[:, x].max() - costs[y, x]
