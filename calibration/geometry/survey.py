@@ -47,6 +47,12 @@ def _drive_apart(far: Run, near: Run) -> bool:
     return len(apart) >= 3 and sum(apart) > 0.7 * len(apart)
 
 
+def _seen_together(far: Run, near: Run) -> bool:
+    """Whether they were so close in the same frames that they cannot be two vehicles in one lane."""
+    gaps = np.abs(far.table[:, None, :2] - near.table[None, :, :2])
+    return bool(np.count_nonzero((gaps[..., 0] == 0) & (gaps[..., 1] < 2 * near.diameter_px)) >= 2)
+
+
 def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[list[Run], float]:
     """The runs in the nearest lane, and the row from which up the next lane begins.
 
@@ -64,7 +70,7 @@ def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[l
         too_small = lens_px * WHEEL_RANGE_M[0] / run.diameter_px > furthest_m
         # Plain wheels that are far too small and high cannot be a part of the vehicle before them.
         plain = run.weight > 2.5 * len(run.rows) and rows[nearest] - rows[run] > 0.65 * nearest.diameter_px
-        apart = any(_drive_apart(run, other) for other in beside)
+        apart = any(_drive_apart(run, other) or (plain and _seen_together(run, other)) for other in beside)
         if apart or (too_small and plain) or (lower and not beside and (oncoming or too_small)):
             far.append(run)
         # A run beside a lower one is that vehicle's cargo, spare or far side.

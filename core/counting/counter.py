@@ -65,7 +65,7 @@ class Counter:
         own = [track for track in self.tracker.tracks if span.holds(track) and span.in_lane(track)]
         if wheel and self.outlook.has_crossed:  # Far-side wheels and cargo move less.
             own = [track for track in own if track.shape_px[1] > wheel.y + 0.15 * wheel.diameter]
-        self.odometer.update(sighting, own, elapsed_s, wary=span.sees_far_traffic and self.outlook.has_crossed)
+        self.odometer.update(sighting, own, elapsed_s, self.outlook.has_crossed and span.far_lane.is_busy)
         if covered:
             self._extend(sighting)
         for track in self.tracker.tracks:
@@ -140,7 +140,7 @@ class Counter:
         passage.top_speed_px_s = max(passage.top_speed_px_s, abs(self.odometer.speed_px_s))
         passage.announced |= bool(sighting.presence)
         passage.drift_px += self.odometer.step_doubt_px
-        passage.far_traffic |= self._span.other_vehicle_s > passage.start_s - 1
+        passage.far_traffic |= self._span.far_lane.other_vehicle_s > passage.start_s - 1
         for x_px, row_px in sighting.roof:
             if self._span.left_px < x_px < self._span.right_px:
                 passage.note_roof(self.odometer.place_of(x_px), row_px)
@@ -193,7 +193,7 @@ class Counter:
     def _is_seam(self, sighting: Sighting) -> bool:
         """Only behind two axles: a truck's drawbar is too high to be lost in a shadow."""
         passage, reading_px = self.passage, self.odometer.reading_px
-        if not passage or self._span.sees_far_traffic or not self._span.in_shadow_between(sighting, self._wheel_px()):
+        if not passage or self._span.far_lane.is_busy or not self._span.in_shadow_between(sighting, self._wheel_px()):
             return False
         if len(passage.verdict().axles) != 2:
             return False
@@ -219,7 +219,7 @@ class Counter:
         if self.passage is None:
             return False
         self.passage.free_frames += 1
-        queue_speed, following_s = IN_FAR_TRAFFIC if self._span.sees_far_traffic else (QUEUE_SPEED, FOLLOWING_S)
+        queue_speed, following_s = IN_FAR_TRAFFIC if self._span.far_lane.is_busy else (QUEUE_SPEED, FOLLOWING_S)
         queueing = abs(self.odometer.speed_px_s) < queue_speed * self._wheel_px()
         long_enough = queueing or self._last_s - self.passage.end_s >= following_s
         return self.passage.free_frames >= 2 and long_enough and self._last_s - self._first_s > 2 * SETTLING_S
@@ -251,6 +251,6 @@ class Counter:
             bool(in_view),
             wheel,
             bool(own),
-            self._span.sees_far_wheels,
+            self._span.far_lane.is_tracked,
             shading,
         )

@@ -10,6 +10,7 @@ from core.counting.tracks import Track
 from core.events import Flag
 
 MAX_CROSSINGS, MAX_ROOF_PLACES = 128, 2000
+HANDOVER_S = 0.4
 
 
 @dataclass
@@ -83,10 +84,21 @@ class Passage:
         nearest = min(alike, key=lambda crossing: abs(crossing.place_px - place_px), default=None)
         if nearest and abs(nearest.place_px - place_px) < LEAST_PITCH * 0.8 * diameter:
             return nearest
-        # A wheel that was lost in the middle of the picture, just as this one turned up beyond the line, is this one.
-        lost = [crossing for crossing in alike if track.late and crossing.track.lost_s == track.born_s]
-        if lost:
-            return min(lost, key=lambda crossing: abs(crossing.place_px - place_px))
+        # A wheel that was lost in the middle of the picture, just before another turned up there, is that one.
+        for crossing in sorted(alike, key=lambda crossing: abs(crossing.place_px - place_px)):
+            old, new = sorted((track, crossing.track), key=lambda each: each.born_s)
+            apart = abs(crossing.place_px - place_px) / diameter
+            if old.lost_s == new.born_s and track.late:
+                return crossing
+            if (
+                old.lost_s
+                and old.last_seen_s < new.born_s < old.lost_s + HANDOVER_S
+                and new.looks_missed
+                and apart < 1.6
+            ):
+                if apart > 1.1 and min(old.quality, new.quality) >= SURE:
+                    self.flags.add(Flag.WEAK_AXLE)
+                return crossing
         # The odometer drifts along a blank side, but the first wheel to come back is the last that went over.
         returning = [crossing for crossing in alike if crossing.heading != heading and crossing.track.quality >= SURE]
         if returning and track.quality >= SURE and not track.late:

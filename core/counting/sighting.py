@@ -71,8 +71,8 @@ class Outlook:
     # It tells the rows of the body from those of its shadow.
     wheel: Wheel | None = None
     has_crossed: bool = False
-    # Whether wheels have lately moved in the next lane.
-    far_wheels: bool = False
+    # Whether a vehicle is known to be in the next lane.
+    far_vehicle: bool = False
     # Whether the vehicle in the passage has so far reached down to the road, or shaded it, all along.
     casts_shadow: bool = False
 

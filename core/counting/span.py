@@ -6,26 +6,19 @@ from collections.abc import Sequence
 import numpy as np
 from numba import njit
 
-from core.counting.axles import SURE
+from core.counting.far_lane import FarLane
 from core.counting.sighting import Outlook, Sighting
 from core.counting.tracks import Track
 from core.lane import Lane
 
 # Something narrower than this many of the smallest wheels, and without a wheel, is a person.
 PERSON_WIDTH = 2.2
-# Traffic in another lane is taken to be in view for this long after it was last seen to move.
-FAR_TRAFFIC_S = 2.0
-# A vehicle's far wheels move at no less than this share of the speed of its near ones, where its roof is in view.
-FAR_SIDE = 0.55
-# Cargo rides further from the lens than the wheels, and seems this much slower at most.
-CARGO_LAG = 0.17
 # The longest drawbar of a car's trailer, in the car's wheels.
 DRAWBAR = 3.0
+# For this long a vehicle that was in view from the start is in the remembered lane too, shadow and all.
 GHOST_S = 1.5
 # Above every value of `keeping_pace`.
 ANY_PACE = 2
-# The quality that a wheel in the next lane has, and a spare or a tank's end seldom.
-PLAIN_WHEEL = 5.0
 
 
 @njit(inline="always")
@@ -71,19 +64,11 @@ def _stretch(
     return first, last, bool(grounded[first:last].any())
 
 
-def _same_pace(speed: float, other: float, slack: float) -> bool:
-    return abs(speed - other) < slack * max(abs(speed), abs(other))
-
-
 class Span:
     def __init__(self, lane: Lane) -> None:
         self._geometry = lane.geometry
         self.left_px = self.right_px = lane.geometry.line_column_px
-        self.sees_far_traffic = self.sees_far_wheels = False
-        self._far_traffic_s = self._far_wheel_s = -math.inf
-        self._far_speed_px_s, self._first_s, self._foreign_frames = 0.0, math.inf, 0
-        # When a wheel was last seen that cannot even be on the far side of this lane's vehicle.
-        self.other_vehicle_s = -math.inf
+        self.far_lane, self._first_s = FarLane(), math.inf
 
     @property
     def covered(self) -> bool:
@@ -101,30 +86,26 @@ class Span:
         geometry, cell_px, now_s = self._geometry, sighting.width_px / len(sighting.cover), sighting.capture_s
         seen = [track for track in tracks if track.hits > 2 and track.last_seen_s == now_s]
         wheels = [track for track in seen if self.in_lane(track)]
+        far_lane = self.far_lane
         if len(wheels) < len(seen):
-            self._watch_far_wheels([track for track in seen if track not in wheels], wheels, outlook)
+            far_lane.note_wheels([track for track in seen if track not in wheels], wheels, outlook)
         columns = (sighting.cover, sighting.grounded, sighting.keeping_pace)
         # A vehicle that shows by its shadow is safe from being taken for far traffic. Any other gets the doubt.
         shading = outlook.casts_shadow and abs(outlook.speed_px_s) > 2 * geometry.min_wheel_px
         limit = (0 if shading else -1) if outlook.in_passage else ANY_PACE
-        # A vehicle that was in view from the start is in the remembered lane too, shadow and all.
         self._first_s, least_px = min(self._first_s, now_s), (2 if outlook.in_passage else 4) * geometry.min_wheel_px
         watching = now_s - self._first_s > GHOST_S and (outlook.in_passage or not outlook.wheel)
         foreign = watching and _foreign_columns(*columns, limit) * cell_px > least_px
-        # One frame is not enough: a jolt of the camera looks the same.
-        self._foreign_frames = self._foreign_frames + 1 if foreign else 0
-        if self._foreign_frames >= 3:
-            self._far_traffic_s = now_s
-        self.sees_far_wheels = now_s - self._far_wheel_s <= FAR_TRAFFIC_S
-        self.sees_far_traffic = self.sees_far_wheels or now_s - self._far_traffic_s <= FAR_TRAFFIC_S
+        unshaded = outlook.casts_shadow and not wheels and not sighting.at(sighting.grounded, geometry.line_column_px)
+        far_lane.note_frame(now_s, elapsed_s, outlook, foreign, unshaded)
 
         on_wheels, line = np.zeros(len(sighting.cover), bool), int(geometry.line_column_px / cell_px)
         for track in wheels:
             reach_px = 0.4 * track.diameter_px
             sighting.between(on_wheels, track.x_px - reach_px, track.x_px + reach_px).fill(True)
         # The next lane's traffic may happen to keep pace, so where a shadow tells, the pace is not asked.
-        limit = ANY_PACE if outlook.casts_shadow and self.sees_far_wheels else limit
-        first, last, grounded = _stretch(*columns, limit, self.sees_far_traffic, on_wheels, line)
+        limit = ANY_PACE if outlook.casts_shadow and far_lane.is_tracked else limit
+        first, last, grounded = _stretch(*columns, limit, far_lane.is_busy, on_wheels, line)
         if first == last:
             self.left_px = self.right_px = geometry.line_column_px
             return False
@@ -132,10 +113,10 @@ class Span:
         self.right_px = last * cell_px if last < len(on_wheels) else math.inf
         if any(map(self.holds, wheels)):
             return True
-        if not outlook.has_crossed and self.sees_far_wheels:
+        if not outlook.has_crossed and far_lane.is_tracked:
             # The next lane's shadows fall on this one's road, so only the speed says whose they are.
             speed_px_s = sighting.at(sighting.steps_px, geometry.line_column_px) / elapsed_s
-            if math.isnan(speed_px_s) or _same_pace(speed_px_s, self._far_speed_px_s, 0.3):
+            if math.isnan(speed_px_s) or far_lane.moves_at(speed_px_s):
                 return False
         wide = self.right_px - self.left_px > PERSON_WIDTH * geometry.min_wheel_px
         return wide and (outlook.in_passage or grounded)
@@ -152,19 +133,3 @@ class Span:
         bodies = first + np.flatnonzero(sighting.cover[first:last] > 1)
         before, after = bodies[bodies < line], bodies[bodies > line]
         return bool(len(before) and len(after) and (after[0] - before[-1] - 1) * cell_px < DRAWBAR * wheel_px)
-
-    def _watch_far_wheels(self, far: Sequence[Track], own: Sequence[Track], outlook: Outlook) -> None:
-        """Notes good wheels beyond the lane that do not ride on this lane's vehicle."""
-        speeds = [track.speed_px_s or 0 for track in own] + [outlook.speed_px_s] * outlook.has_crossed
-        for track in far:
-            speed_px_s = track.speed_px_s or 0
-            moving, wheel = track.side and abs(speed_px_s) > track.diameter_px, outlook.wheel
-            # Cargo stands higher than its vehicle's wheels reach.
-            too_low = outlook.casts_shadow and wheel and track.shape_px[1] > wheel.y - wheel.diameter / 2
-            rides = not (too_low and track.quality > PLAIN_WHEEL) and any(
-                _same_pace(speed_px_s, other, CARGO_LAG) for other in speeds
-            )
-            if moving and track.quality >= SURE and not rides:
-                self._far_wheel_s, self._far_speed_px_s = track.last_seen_s, speed_px_s
-                if not any(FAR_SIDE < speed_px_s / (other or math.inf) < 1 + CARGO_LAG for other in speeds):
-                    self.other_vehicle_s = track.last_seen_s

@@ -114,7 +114,7 @@ class Scene:
             bottom_px = max(bottom_px, wheel.y + 0.1 * wheel.diameter)
             # Shadows lie on the road, and every body is higher than its wheels. Only drawbars and low decks share rows.
             shadows_px = max(wheel.y - 0.55 * wheel.diameter, ground_px - 0.8 * geometry.min_wheel_px)
-            if outlook.far_wheels:  # Their vehicle's shadow falls on the far part of this lane.
+            if outlook.far_vehicle:  # Its shadow falls on the far part of this lane.
                 ground_px += 0.55 * max(wheel.y + wheel.diameter / 2 - ground_px, 0)
         return top_px, shadows_px, bottom_px, ground_px - self.thumbnail.cell_px / 2
 
