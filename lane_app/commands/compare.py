@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from core.errors import InputError
-from lane_app.commands.options import PATH, public_data_option
+from lane_app.commands.options import PATH, price_by_option, public_data_option
 from lane_app.commands.printing import print_tables
 from lane_app.files import check_writable, write_atomically
 
@@ -21,6 +21,7 @@ TEST_SHARE = 0.25
 )
 @click.option("--report", type=PATH, metavar="OUT.html", help="Write a report with a picture of every error.")
 @click.option("--samples", type=click.IntRange(1000, 200_000), help="Wheel windows for each node.  [default: 16000]")
+@price_by_option
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 def command(
     folders: tuple[Path, ...],
@@ -28,6 +29,7 @@ def command(
     keep: Path | None,
     report: Path | None,
     samples: int | None,
+    price_by: str,
     seed: int,
 ) -> None:
     """Train a classic cascade, a cascade by cost and a tree on the same photos, and compare them.
@@ -55,13 +57,13 @@ def command(
 
     from calibration.evaluation.measure import measure
     from calibration.evaluation.tables import costs_table
-    from calibration.training.contest import RECIPES
+    from calibration.training.contest import recipes
     from calibration.training.trainer import train
     from core.detection.model_file import model_to_bytes
     from lane_app.progress import counted, share_done
 
     models = {}
-    for name, recipe in RECIPES.items():
+    for name, recipe in recipes(by_count=price_by == "count").items():
         with share_done(f"Training {name}") as progress:
             recipe = replace(recipe, samples=samples or recipe.samples, seed=seed)
             models[name] = train(training, recipe, keep / f"{name}.checkpoint" if keep else None, progress)

@@ -38,3 +38,10 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 public_data_option = click.option(
     "--public-data", type=PATH, metavar="DIR", help="The public photos behind the shipped model; see docs/training.md."
 )
+price_by_option = click.option(
+    "--price-by",
+    type=click.Choice(["time", "count"]),
+    default="time",
+    show_default=True,
+    help="cost, tree: whether β3 weighs weak classifiers by their time, in which the root's are cheap, or counts them.",
+)

@@ -8,7 +8,7 @@ import click
 from calibration.training.recipe import Limits, Prices, Recipe, Targets
 from core.detection.features import Window
 from core.errors import InputError
-from lane_app.commands.options import PATH, Number, public_data_option
+from lane_app.commands.options import PATH, Number, price_by_option, public_data_option
 from lane_app.files import check_writable, write_atomically
 
 SHARE, PRICE = Number(0, 1, min_open=True, max_open=True), Number(0, 1e6, min_open=True)
@@ -31,12 +31,7 @@ _DEFAULT = Recipe()
 @click.option("--miss-price", type=PRICE, default=Prices.miss, help="cost, tree: β1, for the share of wheels missed.")
 @click.option("--false-price", type=PRICE, default=Prices.false, help="cost, tree: β2, for a false detection a frame.")
 @click.option("--work-price", type=PRICE, default=Prices.work, help="cost, tree: β3, for a weak classifier a window.")
-@click.option(
-    "--price-by",
-    type=click.Choice(["time", "count"]),
-    default="time",
-    help="cost, tree: whether β3 weighs weak classifiers by their time, in which the root's are cheap, or counts them.",
-)
+@price_by_option
 @click.option("--max-depth", type=click.IntRange(1, 64), default=Limits.depth, help="The most nodes on a path.")
 @click.option(
     "--max-path", type=click.IntRange(2, 8192), default=Limits.path, help="The most weak classifiers on a path."

@@ -1,0 +1,37 @@
+"""The manual names what the product has, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from core.events import Flag
+from core.lane import Lane
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_the_reference_has_every_key_of_a_lane_file_and_no_other():
+    parts = re.split(r"## `\[(\w+)\]`", (ROOT / "docs/lane-file.md").read_text())[1:]
+    listed = {name: re.findall(r"^\| `(\w+)`", text, re.M) for name, text in zip(parts[::2], parts[1::2], strict=True)}
+    sections = {
+        name: next(each for each in (field.annotation, *get_args(field.annotation)) if hasattr(each, "model_fields"))
+        for name, field in Lane.model_fields.items()
+    }
+    assert listed == {name: list(section.model_fields) for name, section in sections.items()}
+
+
+def test_every_flag_is_explained():
+    assert set(Flag) <= set(re.findall(r"^\| `(\w+)`", (ROOT / "docs/counting.md").read_text(), re.M))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
