@@ -52,6 +52,8 @@ def _explain(model: type[BaseModel], error: ValidationError) -> str:
     if fault["type"] == "value_error":
         return f"{key}: {fault['ctx']['error']}".removeprefix(": ")
     if fault["type"] == "model_type":
+        if len(fault["loc"]) > 1:
+            return f"{key} must be a table, such as {{ min = 1, max = 2 }} for a range"
         return f"{key} must be a section, written as [{key}]"
     return f"{key} is {str(fault['input'])[:40]!r}; it {fault['msg'].removeprefix('Input ').removeprefix('String ')}"
 
@@ -66,7 +68,7 @@ def read_settings(data: bytes, name: str, model: type[Settings], version: int) -
         raise InputError(f"{name}: not valid TOML: {error}") from error
     if (found := table.pop("version", None)) is None:
         raise InputError(f"{name}: version is missing; begin the file with the line: version = {version}")
-    if found != version:
+    if str(found) != str(version):
         raise InputError(f"{name}: version is {found!r}; this Wheelset reads version {version}")
     try:
         return model.model_validate(table)

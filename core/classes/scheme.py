@@ -35,7 +35,7 @@ class Range(Section):
 
 
 def _exactly(value: object) -> object:
-    return {"min": value, "max": value} if isinstance(value, int) else value
+    return {"min": value, "max": value} if isinstance(value, int | float | str) else value
 
 
 Count = Annotated[Range | None, BeforeValidator(_exactly)]
