@@ -15,7 +15,7 @@ compile_cache.prepare()
 import numpy as np
 from tqdm import tqdm
 
-from benchmarks.traffic import BACKLIT, DRAWN, SUNLIT, Trial, counted, plan
+from benchmarks.traffic import ACCEPTANCE_ROUND, BACKLIT, DRAWN, SUNLIT, Trial, counted, plan
 from calibration.datasets.public import load_public
 from calibration.evaluation.clip_report import outcomes_table
 from calibration.evaluation.tables import Table
@@ -92,14 +92,16 @@ def report(results: dict[Trial, list[Pairing]]) -> None:
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--round", "round_number", default=0, help="0 is for acceptance, on the test split. Tune on the others.")
+@click.option(
+    "--round", "round_number", default=ACCEPTANCE_ROUND, help="Others than the default leave the test split alone."
+)
 @click.option("--model", "model_path", type=click.Path(path_type=Path))
 def main(data: Path, round_number: int, model_path: Path | None) -> None:
     """DATA holds the public photos."""
     logs.configure()
     trials = list(plan(round_number))
     with ProcessPoolExecutor() as pool:
-        results = pool.map(partial(_count, data, round_number != 0, model_path), trials)
+        results = pool.map(partial(_count, data, round_number != ACCEPTANCE_ROUND, model_path), trials)
         report(dict(zip(trials, tqdm(results, total=len(trials), unit="clip", leave=False), strict=True)))
 
 

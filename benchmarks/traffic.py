@@ -27,6 +27,8 @@ DRAWN, SUNLIT, BACKLIT = "drawn", "sunlit photos", "backlit photos"
 ONLY_DRAWN = ("spare-wheels", "cargo-cars", "plain-trailers", "raised-axles", "heights", "too-fast")
 MEASURED = ("heights", "free-flow", "queue")
 VEHICLES_A_CLIP = 17
+# The counter was tuned on the rounds before this one. Once its errors have guided a change, move on to the next.
+ACCEPTANCE_ROUND = 5
 # Clips of each scenario, by the vehicles' source. The first of those named goes through H.264.
 CLIPS = {DRAWN: 2, SUNLIT: 3}
 ENCODED = ("free-flow", "toll-booth", "dusk", "far-lane", "queue", "rough")
@@ -46,8 +48,8 @@ class Trial:
         return self.source == BACKLIT or self.scenario == "too-fast"
 
 
-def plan(round_number: int = 0) -> Iterator[Trial]:
-    """Round 0 is for acceptance. Tune on the others."""
+def plan(round_number: int = ACCEPTANCE_ROUND) -> Iterator[Trial]:
+    """Each round has its own seeds."""
     kinds = [(name, source) for source in CLIPS for name in SCENARIOS if source == DRAWN or name not in ONLY_DRAWN]
     for name, source in [*kinds, ("free-flow", BACKLIT), ("queue", BACKLIT)]:
         clips, vehicles = CLIPS.get(source, 2), VEHICLES_A_CLIP

@@ -78,7 +78,7 @@ def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[l
             own.append(run)
     limit_px = -math.inf
     if far := [run for run in far if run.weight >= 20]:
-        edges = [rows[run] + max(0.1 * run.diameter_px, 0.08 * (rows[nearest] - rows[run])) for run in far]
+        edges = [rows[run] + max(0.1 * run.diameter_px, 0.12 * (rows[nearest] - rows[run])) for run in far]
         limit_px = float(np.quantile(edges, 0.9, weights=[run.weight for run in far], method="inverted_cdf"))
     return [run for run in own if rows[run] > limit_px] or [nearest], limit_px
 

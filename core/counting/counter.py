@@ -191,12 +191,13 @@ class Counter:
         return max((track.diameter_px for track in sure if track.hits > 2), default=self._geometry.min_wheel_px)
 
     def _is_seam(self, sighting: Sighting) -> bool:
-        """Only behind two axles: a truck's drawbar is too high to be lost in a shadow."""
         passage, reading_px = self.passage, self.odometer.reading_px
         if not passage or self._span.far_lane.is_busy or not self._span.in_shadow_between(sighting, self._wheel_px()):
             return False
-        if len(passage.verdict().axles) != 2:
+        if len(passage.verdict().axles) < 2:
             return False
+        if passage.seam and passage.split_at(passage.seam)[1].verdict().axles:
+            passage.seam = None  # That one was a drawbar.
         seam = passage.seam = passage.seam or Seam(self._last_s, reading_px, self._last_s, reading_px)
         seam.last_s, seam.last_px = self._last_s, reading_px
         return True
@@ -222,6 +223,12 @@ class Counter:
         queue_speed, following_s = IN_FAR_TRAFFIC if self._span.far_lane.is_busy else (QUEUE_SPEED, FOLLOWING_S)
         queueing = abs(self.odometer.speed_px_s) < queue_speed * self._wheel_px()
         long_enough = queueing or self._last_s - self.passage.end_s >= following_s
+        if self.passage.free_frames >= 2 and long_enough and len((verdict := self.passage.verdict()).axles) == 1:
+            # No vehicle ends after one axle, so this is likelier a part of it that looks like the background.
+            way_px = abs(self.odometer.reading_px - self.passage.end_px)
+            long_enough = (
+                way_px > 3 * verdict.diameter_px or self._last_s - self.passage.end_s > 2 or bool(self.passage.flags)
+            )
         return self.passage.free_frames >= 2 and long_enough and self._last_s - self._first_s > 2 * SETTLING_S
 
     def _close(self) -> list[Event]:
@@ -240,7 +247,7 @@ class Counter:
         own = [track for track in crossed[-8:] if track.quality >= SURE and self._span.in_lane(track)]
         wheel = None
         if shapes := [track.shape_px for track in own or filter(self._span.in_lane, in_view)]:
-            diameter_px, _, row_px = max(shapes, key=lambda shape: shape[1])
+            diameter_px, _, row_px = max(shapes, key=lambda shape: shape[1] + shape[0] / 2)
             wheel = Wheel(self._geometry.line_column_px, row_px, diameter_px, 0)
         shading = self.passage is not None and self.passage.grounded_frames > max(0.85 * self.passage.moving_frames, 5)
         in_passage, has_wheels = self.passage is not None, bool(in_view or crossed)

@@ -34,8 +34,8 @@ class FarLane:
         self._speed_px_s = self._mean_px_s = 0.0
         self._foreign_frames = 0
 
-    def moves_at(self, speed_px_s: float) -> bool:
-        return _same_pace(speed_px_s, self._speed_px_s, 0.3)
+    def moves_at(self, speed_px_s: float, slack: float) -> bool:
+        return self.is_tracked and _same_pace(speed_px_s, self._speed_px_s, slack)
 
     def note_wheels(self, far: Sequence[Track], own: Sequence[Track], outlook: Outlook) -> None:
         """Looks for good wheels beyond the lane that do not ride on this lane's vehicle."""

@@ -55,7 +55,7 @@ class Passage:
     def cross(self, track: Track, heading: int, place_px: float, capture_s: float) -> None:
         """Notes that a track changed sides. Crossing the same way twice counts once, and crossing back undoes it."""
         crossing = self._same_wheel(track, heading, place_px)
-        if crossing is None and track.late and heading * self.travel_px < -track.diameter_px:
+        if crossing is None and track.late and self.crossings and heading * self.travel_px < 0:
             # Found while the vehicle rolls back, on the side that it came from: it has never been over.
             return
         if crossing is None:
@@ -111,9 +111,8 @@ class Passage:
 
     @property
     def heading(self) -> int:
-        votes = sum(
-            crossing.net * quality for crossing in self.crossings if (quality := crossing.track.quality) >= SURE
-        )
+        tracks = ((each.net, each.track) for each in self.crossings if each.track.quality >= SURE)
+        votes = sum(net * track.quality for net, track in tracks if track.shape_px[1] >= self.far_ground_row_px)
         return 1 if (votes or self.travel_px) > 0 else -1
 
     def split_at(self, seam: Seam) -> tuple["Passage", "Passage"]:

@@ -67,7 +67,7 @@ class Outlook:
     # Whether a wheel has crossed the line in this passage or is on its way, and whether one is still in the picture.
     has_wheels: bool = False
     wheels_in_view: bool = False
-    # The lowest good wheel that has crossed in this passage or, failing that, is on its way.
+    # The lowest and largest good wheel that has crossed in this passage or, failing that, is on its way.
     # It tells the rows of the body from those of its shadow.
     wheel: Wheel | None = None
     has_crossed: bool = False

@@ -19,6 +19,8 @@ DRAWBAR = 3.0
 GHOST_S = 1.5
 # Above every value of `keeping_pace`.
 ANY_PACE = 2
+# The edge of a blank trailer covers more than this.
+FAINT_COVER = 3.0
 
 
 @njit(inline="always")
@@ -104,9 +106,9 @@ class Span:
             reach_px = 0.4 * track.diameter_px
             sighting.between(on_wheels, track.x_px - reach_px, track.x_px + reach_px).fill(True)
         # The next lane's traffic may happen to keep pace, so where a shadow tells, the pace is not asked.
-        limit = ANY_PACE if outlook.casts_shadow and far_lane.is_tracked else limit
+        limit = ANY_PACE if outlook.casts_shadow and far_lane.moves_at(outlook.speed_px_s, 0.17) else limit
         first, last, grounded = _stretch(*columns, limit, far_lane.is_busy, on_wheels, line)
-        if first == last:
+        if first == last or (not wheels and self._is_only_light(sighting, outlook)):
             self.left_px = self.right_px = geometry.line_column_px
             return False
         self.left_px = first * cell_px if first else -math.inf
@@ -116,10 +118,21 @@ class Span:
         if not outlook.has_crossed and far_lane.is_tracked:
             # The next lane's shadows fall on this one's road, so only the speed says whose they are.
             speed_px_s = sighting.at(sighting.steps_px, geometry.line_column_px) / elapsed_s
-            if math.isnan(speed_px_s) or far_lane.moves_at(speed_px_s):
+            if math.isnan(speed_px_s) or far_lane.moves_at(speed_px_s, 0.3):
                 return False
         wide = self.right_px - self.left_px > PERSON_WIDTH * geometry.min_wheel_px
         return wide and (outlook.in_passage or grounded)
+
+    def _is_only_light(self, sighting: Sighting, outlook: Outlook) -> bool:
+        """Whether all that covers the line is faint and still, although the vehicle drove on: a cloud has come."""
+        if not outlook.wheel or not outlook.has_crossed or abs(outlook.speed_px_s) < 3 * outlook.wheel.diameter:
+            return False
+        line_px, reach_px = self._geometry.line_column_px, 1.5 * outlook.wheel.diameter
+        near = (line_px - reach_px, line_px + reach_px)
+        return (
+            not sighting.any_between(sighting.changed, *near)
+            and sighting.between(sighting.cover, *near).max() < FAINT_COVER
+        )
 
     def in_shadow_between(self, sighting: Sighting, wheel_px: float) -> bool:
         """Whether the line, though free, lies in a shadow that reaches from one body to another close behind it."""

@@ -21,7 +21,8 @@ def _lightening(edges: np.ndarray, background: np.ndarray, row: int, column: int
         for x in range(column * CELL_PX, (column + 1) * CELL_PX):
             now, before = edges[DOWN, y, x], background[DOWN, y, x]
             total += max(now - max(before, 0) - HIDDEN_TOLERANCE * (abs(now) + abs(before)), 0)
-    return total / (CELL_PX**2 * HIDDEN_EXCESS)
+    # `hidden` counts both edges of a bar, and this only one.
+    return 2 * total / (CELL_PX**2 * HIDDEN_EXCESS)
 
 
 @njit(

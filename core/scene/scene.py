@@ -20,6 +20,8 @@ REFRESH_POINTS_S = 0.5
 # and either of them, before the empty lane has ever been seen.
 STANDING_S, UNEXPLAINED_S, GLIMPSED_S = 3600.0, 10.0, 0.8
 LIGHT_S = 0.4
+# Every vehicle shows within this many of its own wheels above their centres.
+DECK = 1.4
 # A moving vehicle can show a blank, unchanging side for this many of the largest wheels.
 BLANK_LENGTH = 12.0
 
@@ -111,6 +113,8 @@ class Scene:
         top_px = ground_px - HEIGHT_IN_WHEELS * geometry.max_wheel_px
         bottom_px = shadows_px = ground_px - 0.2 * geometry.min_wheel_px
         if wheel := outlook.wheel:
+            # No deck is higher. Above it, clouds and trees could hold the passage open.
+            top_px = max(top_px, wheel.y - DECK * wheel.diameter) if outlook.has_crossed else top_px
             bottom_px = max(bottom_px, wheel.y + 0.1 * wheel.diameter)
             # Shadows lie on the road, and every body is higher than its wheels. Only drawbars and low decks share rows.
             shadows_px = max(wheel.y - 0.55 * wheel.diameter, ground_px - 0.8 * geometry.min_wheel_px)
