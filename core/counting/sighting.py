@@ -36,6 +36,8 @@ class Sighting:
     damaged: bool = False
     # Whether something hides the background above the road, if only a shadow.
     shaded: np.ndarray | None = None
+    # Whether something hides it higher up than the wheels reach, as any vehicle does and no drawbar.
+    tall: np.ndarray | None = None
     # What a loop or a light curtain at the counting line says.
     presence: bool | None = None
     # The outline near the counting line, as (column, row), where the lane has a scale. Row 0 is out of the picture.

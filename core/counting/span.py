@@ -91,7 +91,11 @@ class Span:
         far_lane = self.far_lane
         if len(wheels) < len(seen):
             far_lane.note_wheels([track for track in seen if track not in wheels], wheels, outlook)
-        columns = (sighting.cover, sighting.grounded, sighting.keeping_pace)
+        # Not even the next lane's vehicles are as low as a drawbar.
+        own = (
+            sighting.grounded if sighting.tall is None else sighting.grounded | ((sighting.cover > 1) & ~sighting.tall)
+        )
+        columns = (sighting.cover, own, sighting.keeping_pace)
         # A vehicle that shows by its shadow is safe from being taken for far traffic. Any other gets the doubt.
         shading = outlook.casts_shadow and abs(outlook.speed_px_s) > 2 * geometry.min_wheel_px
         limit = (0 if shading else -1) if outlook.in_passage else ANY_PACE

@@ -7,7 +7,7 @@ from core.scene.background import HIDDEN_EXCESS, HIDDEN_TOLERANCE
 from core.scene.edges import CELL_PX, DOWN
 
 # The rows of the table of columns.
-GROUNDED, CHANGED, FREE, SHADED = range(4)
+GROUNDED, CHANGED, FREE, SHADED, TALL = range(5)
 
 
 @njit(inline="always")
@@ -27,7 +27,7 @@ def _lightening(edges: np.ndarray, background: np.ndarray, row: int, column: int
 
 @njit(
     "Tuple((f4[::1], b1[:, ::1], b1))"
-    "(i2[:, :, ::1], i2[:, :, ::1], f4[:, ::1], b1[:, ::1], f8[:, ::1], UniTuple(f8, 4))",
+    "(i2[:, :, ::1], i2[:, :, ::1], f4[:, ::1], b1[:, ::1], f8[:, ::1], UniTuple(f8, 5))",
     cache=True,
     nogil=True,
 )
@@ -37,16 +37,16 @@ def columns_of(
     hidden: np.ndarray,
     changed: np.ndarray,
     rows_px: np.ndarray,
-    limits_px: tuple[float, float, float, float],
+    limits_px: tuple[float, float, float, float, float],
 ) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Each column's cover, a table of GROUNDED, CHANGED, FREE and SHADED, and whether any cell is hidden.
+    """Each column's cover, a table of GROUNDED, CHANGED, FREE, SHADED and TALL, and whether any cell is hidden.
 
     `limits_px` are rows: bodies lie between the first and the third, shadows from the second down, and the lane's
-    own road from the fourth. `rows_px` is each cell's row.
+    own road from the fourth. Above the fifth there is no drawbar. `rows_px` is each cell's row.
     """
-    top_px, shadows_px, bottom_px, ground_px = limits_px
+    top_px, shadows_px, bottom_px, ground_px, tall_px = limits_px
     rows, columns = hidden.shape
-    cover, table, any_hidden = np.zeros(columns, np.float32), np.zeros((4, columns), np.bool_), False
+    cover, table, any_hidden = np.zeros(columns, np.float32), np.zeros((5, columns), np.bool_), False
     table[FREE] = True
     for column in range(columns):
         most = 0.0
@@ -54,6 +54,7 @@ def columns_of(
             value, row_px = hidden[row, column], rows_px[row, column]
             table[CHANGED, column] |= changed[row, column]
             any_hidden |= value > 1
+            table[TALL, column] |= value > 1 and (row_px < tall_px or row == 0)
             table[GROUNDED, column] |= value > 1 and (row_px > ground_px or row == rows - 1)
             if row_px > top_px and (row_px < bottom_px or row == 0):
                 most = max(most, value)

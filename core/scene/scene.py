@@ -1,5 +1,7 @@
 """Reads cover and motion from each frame."""
 
+import math
+
 import numpy as np
 from numba import njit
 
@@ -73,7 +75,7 @@ class Scene:
             self.thumbnail.level_rows_px,
             self._limits_px(outlook),
         )
-        grounded, changed, free, shaded = columns
+        grounded, changed, free, shaded, tall = columns
 
         steps, any_changed = self._meter.unknown, bool(np.count_nonzero(changed))
         if any_changed:
@@ -106,9 +108,10 @@ class Scene:
             steps.keeping_pace,
             roof=roof,
             shaded=shaded,
+            tall=tall,
         )
 
-    def _limits_px(self, outlook: Outlook) -> tuple[float, float, float, float]:
+    def _limits_px(self, outlook: Outlook) -> tuple[float, float, float, float, float]:
         geometry, ground_px = self._geometry, self._geometry.far_ground_row_px
         top_px = ground_px - HEIGHT_IN_WHEELS * geometry.max_wheel_px
         bottom_px = shadows_px = ground_px - 0.2 * geometry.min_wheel_px
@@ -120,7 +123,8 @@ class Scene:
             shadows_px = max(wheel.y - 0.55 * wheel.diameter, ground_px - 0.8 * geometry.min_wheel_px)
             if outlook.far_vehicle:  # Its shadow falls on the far part of this lane.
                 ground_px += 0.55 * max(wheel.y + wheel.diameter / 2 - ground_px, 0)
-        return top_px, shadows_px, bottom_px, ground_px - self.thumbnail.cell_px / 2
+        tall_px = wheel.y - 0.6 * wheel.diameter if wheel and outlook.has_crossed else math.inf
+        return top_px, shadows_px, bottom_px, ground_px - self.thumbnail.cell_px / 2, tall_px
 
     def _roof(self, edges: np.ndarray, background: Background, step_px: float) -> list[tuple[float, float]]:
         """The outline over as many columns as pass the line in a frame."""
