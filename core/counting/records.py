@@ -23,7 +23,8 @@ LEAST_PRESENCE_S = 0.1
 MAX_SPACING, MAX_AXLES = 13.5, 10
 # The longest overhang in wheels, with the shadow that may be taken for it.
 MAX_OVERHANG = 7.0
-MURKY = 7.5
+# A truck whose second faintest wheel has less than this quality is in deep shade.
+MURKY = 6.8
 
 
 @dataclass(frozen=True)
