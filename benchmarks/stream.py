@@ -32,7 +32,7 @@ Row = tuple[str, str, str]
 def _at_1080p(lane: Lane) -> Lane:
     """The same view, searched alike."""
     lengths = {key: 1.5 * value for key, value in lane.geometry if key.endswith("_px")}
-    shrink = lane.picture.shrink * (2 if lengths["min_wheel_px"] >= 38 * lane.picture.shrink else 1)
+    shrink = lane.picture.shrink * (2 if lengths["min_wheel_px"] >= 34.2 * lane.picture.shrink else 1)
     picture = lane.picture.model_copy(update={"width_px": 1920, "height_px": 1080, "shrink": shrink})
     return lane.model_copy(update={"picture": picture, "geometry": Geometry(**dict(lane.geometry) | lengths)})
 
@@ -83,9 +83,11 @@ def stream_rows(folder: Path, model: Model, peer: Peer) -> Iterator[Row]:
     search = lane.model_copy(update={"picture": lane.picture.model_copy(update={"shrink": 1})}).search()
 
     watch, tables, peer_s = Stopwatch(lane, model), [], []
-    for first in range(0, len(frames), ROUND_FRAMES):
-        tables.append(watch.table(frames[first : first + ROUND_FRAMES])[:, :WORK])
-        peer_s.append(peer.find(np.ascontiguousarray(frames[first].luma), search, 3)[1])
+    with Clip(path) as clip:
+        decoded = map(frame_of, clip)  # Between the frames, as in a lane: it empties the caches.
+        for first in range(0, len(frames), ROUND_FRAMES):
+            tables.append(watch.table(islice(decoded, ROUND_FRAMES))[:, :WORK])
+            peer_s.append(peer.find(np.ascontiguousarray(frames[first].luma), search, 3)[1])
     mean_ms, peer_ms = np.vstack(tables)[1:].sum(axis=1).mean(), 1000 * np.mean(peer_s)
     yield f"Peer's detection, wheels of {search.min_wheel_px:.0f}–{search.max_wheel_px:.0f} px", f"{peer_ms:.2f} ms", ""
     yield "Whole frame, mean", f"{mean_ms:.3f} ms, 1/{peer_ms / mean_ms:.1f} of the peer", "1/20"

@@ -6,6 +6,7 @@ order: weak survivors, scales, columns far from the counting line, whole frames.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -61,10 +62,10 @@ class BudgetedSearch:
         self._slice_work = max(SLICE_WORK, 2 * scanner.model.dearest_path)
         self._whole_s, self._skipped = 0.0, False
 
-    @property
+    @cached_property
     def least(self) -> Shedding:
         """The smallest search that is still thorough where it looks."""
-        return Shedding(tuple(self._orders[0][: self._half]), self._span(LEAST_SPAN), 3 * self._slice_work)
+        return Shedding(tuple(self._orders[0][: self._half]), self._span(LEAST_SPAN), 2 * self._slice_work)
 
     def find(self, grey: np.ndarray, expected: Sequence[Wheel], deadline_s: float | None = None) -> Finding:
         """`deadline_s` is on the clock that was passed in; without it only the cap applies."""
@@ -81,7 +82,7 @@ class BudgetedSearch:
             scanner.run_root(level, span_px)
             levels.append(level)
             now_s = clock()
-            if 2 * now_s - before_s > deadline_s:
+            if 2 * now_s - before_s > deadline_s and len(levels) >= self._half:
                 break
         if not levels:
             # Without new timings, one stall would shed every later frame.
@@ -91,7 +92,7 @@ class BudgetedSearch:
         self._whole_s += 0.3 * (min(whole_s, 1.5 * self._whole_s or whole_s) - self._whole_s)
         scanner.rank(expected)
         allowed, before_s = 0, now_s
-        while allowed < self._max_work and (not allowed or 2 * now_s - before_s < deadline_s):
+        while allowed < self._max_work and (allowed < self.least.work or 2 * now_s - before_s < deadline_s):
             allowed = min(allowed + self._slice_work, self._max_work)
             if scanner.run_nodes(allowed):
                 break
@@ -138,9 +139,12 @@ class BudgetedSearch:
 
     def _plan(self, time_s: float) -> tuple[list[int], tuple[float, float] | None]:
         """The levels, most needed first, and the columns that fit the time."""
-        self._orders.reverse()
+        if not self._skipped:
+            self._orders.reverse()
         order = self._orders[0]
-        if time_s <= 0 or not order:
+        # Counts come before the budget: the least search is made while any time is left, and in every second frame.
+        self._skipped = not order or (time_s <= 0 and not self._skipped)
+        if self._skipped:
             return [], None
         affordable = time_s / self._whole_s if self._whole_s else 1
         if affordable >= 1:
@@ -149,6 +153,4 @@ class BudgetedSearch:
             if self._share(order[:count], None) <= affordable:
                 return order[:count], None
         share = (affordable / self._share(order[: self._half], None) - 0.4) / 0.6
-        # The least span may eat into the later nodes' time, and every second frame even overrun: counts come first.
-        self._skipped = share <= 0 and not self._skipped
-        return ([], None) if self._skipped else (order[: self._half], self._span(max(share, LEAST_SPAN)))
+        return order[: self._half], self._span(max(share, LEAST_SPAN))

@@ -12,6 +12,8 @@ from core.frame import Frame
 from core.lane import Lane
 from core.pipeline import STAGES, Pipeline
 
+# Real traffic has wheels to fit and follow, which the trial picture lacks.
+LEAST_BUDGET_MARGIN = 1.2
 WORK = len(STAGES)
 
 
@@ -61,7 +63,7 @@ def quietest(lane: Lane, model: Model, frames: Sequence[Frame], least: bool = Fa
 def least_budget_ms(lane: Lane, model: Model) -> float:
     """The smallest budget in which a frame still gets a search that counts."""
     table = quietest(lane, model, sliding(blotches(lane, 0.6), lane, 8), least=True)
-    return float(f"{np.median(table[-6:, :WORK].sum(axis=1)):.2g}")
+    return float(f"{LEAST_BUDGET_MARGIN * np.median(table[-6:, :WORK].sum(axis=1)):.2g}")
 
 
 def check_budget(budget_ms: float | None, lane: Lane, model: Model) -> None:

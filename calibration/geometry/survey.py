@@ -134,9 +134,9 @@ def survey(frames: Iterable[Frame], model: Model, line_px: float | None = None) 
             min_wheel_px=least_px,
             max_wheel_px=height,
         )
-    # The scan enlarges nothing if the smallest wheel is no smaller than the model's.
+    # The smallest wheel stays about as large as the model's, so that the scan hardly enlarges.
     halvings = math.floor(
-        math.log2(min(geometry.min_wheel_px / max(model.window.wheel_px, MIN_WHEEL_PX), min(width, height) / 16))
+        math.log2(min(geometry.min_wheel_px / max(0.9 * model.window.wheel_px, MIN_WHEEL_PX), min(width, height) / 16))
     )
     picture = Picture(width_px=width, height_px=height, shrink=1 << min(max(halvings, 0), 4))
     identity = Identity(direction=_direction(runs) if runs else None)

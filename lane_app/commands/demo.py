@@ -19,7 +19,7 @@ def command(out: Path) -> None:
     Draws a clip, finds the lane in it, counts it, and sends each vehicle to a controller on a pseudo-terminal.
     """
     check_writable(out)
-    click.echo("Drawing traffic and counting it. The first run also compiles the detector, in about 20 s.", err=True)
+    click.echo("Drawing traffic and counting it. The first run also compiles the detector, in about 40 s.", err=True)
 
     from calibration.simulation.clip import simulate
     from lane_app.commands.lanes import surveyed

@@ -56,10 +56,12 @@ def test_a_tightening_clock_sheds_in_order_and_each_cut_can_be_repeated():
     expected, stages = [Wheel(*WHEELS[5], 0)], []
     budgeted.find(GREY, expected, 10.0)
     budget_s = 1.5 * clock()
+    budgeted.repeat(GREY, expected, budgeted.least)
+    least_s = clock() - budget_s / 1.5
     while budget_s > 1e-5:
         started_s = clock()
         finding = budgeted.find(GREY, expected, started_s + budget_s)
-        assert clock() - started_s < budget_s + 1e-3
+        assert clock() - started_s < max(budget_s, least_s) + 1e-3
         cut = finding.shedding
         if cut is None:
             stages.append("nothing")
@@ -72,7 +74,9 @@ def test_a_tightening_clock_sheds_in_order_and_each_cut_can_be_repeated():
             assert any(abs(wheel.x - expected[0].x) < 8 for wheel in finding.wheels)
             assert search()[0].repeat(GREY, expected, cut) == finding
         budget_s *= 0.85
-    assert list(dict.fromkeys(stages)) == ["nothing", "survivors", "scales", "columns", "frame"]
+    assert list(dict.fromkeys(stages)) == ["nothing", "survivors", "scales", "columns"]
+    # With no time at all, every second frame still gets the least search.
+    assert [bool(budgeted.find(GREY, expected, clock()).shedding.levels) for _ in range(4)] == [False, True] * 2
 
 
 @pytest.mark.parametrize("ticks", [1, 4, 9, 14])
