@@ -1,0 +1,39 @@
+"""Files as each released format version wrote them. They are never rewritten, and must open whole for good."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from calibration.training.windows import classify
+from core.detection.evaluator import SCORE
+from lane_app.settings import load_lane, load_model, load_scheme
+
+V1 = Path(__file__).parent / "stored" / "v1"
+
+
+def test_a_lane_file_and_a_scheme():
+    lane = load_lane(V1 / "lane.toml")
+    assert (lane.lane.name, lane.link.port, lane.picture.shrink, lane.calibration.vehicles) == (
+        "north",
+        "/dev/ttyUSB0",
+        2,
+        10,
+    )
+    assert lane.view is not None
+    assert [rule.vehicle_class for rule in load_scheme("scheme.toml", V1).rule][:3] == ["motorcycle", "car", "rigid"]
+
+
+def test_a_model_gives_the_scores_that_it_gave():
+    model = load_model(V1 / "small.model")
+    values = (np.arange(6 * model.window.values) ** 2 % 127).astype(np.uint8).reshape(6, -1)
+    assert classify(model, values)[0][:, SCORE].tolist() == [-85, -305, 164, -253, -104, 122]
+
+
+def test_a_journal(wheelset, tmp_path):
+    shutil.copy(V1 / "journal.sqlite", tmp_path)
+    done = wheelset("journal", "list", "--state", tmp_path, "--json")
+    records = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [(each["seq"], each["axles"]) for each in records] == list(enumerate([4, 3, 2, 2, 2, 6], 1))
+    assert records[0]["flags"] == ["incomplete"]
