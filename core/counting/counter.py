@@ -217,19 +217,20 @@ class Counter:
         return events
 
     def _gap_is_sure(self) -> bool:
-        if self.passage is None:
+        if (passage := self.passage) is None:
             return False
-        self.passage.free_frames += 1
+        passage.free_frames += 1
         queue_speed, following_s = IN_FAR_TRAFFIC if self._span.far_lane.is_busy else (QUEUE_SPEED, FOLLOWING_S)
         queueing = abs(self.odometer.speed_px_s) < queue_speed * self._wheel_px()
-        long_enough = queueing or self._last_s - self.passage.end_s >= following_s
-        if self.passage.free_frames >= 2 and long_enough and len((verdict := self.passage.verdict()).axles) == 1:
-            # No vehicle ends after one axle, so this is likelier a part of it that looks like the background.
-            way_px = abs(self.odometer.reading_px - self.passage.end_px)
-            long_enough = (
-                way_px > 3 * verdict.diameter_px or self._last_s - self.passage.end_s > 2 or bool(self.passage.flags)
-            )
-        return self.passage.free_frames >= 2 and long_enough and self._last_s - self._first_s > 2 * SETTLING_S
+        long_enough = passage.free_frames >= 2 and (queueing or self._last_s - passage.end_s >= following_s)
+        return long_enough and self._last_s - self._first_s > 2 * SETTLING_S and not self._is_too_soon(passage)
+
+    def _is_too_soon(self, passage: Passage) -> bool:
+        """No vehicle ends just behind its only axle. That is a part of it which looks like the background."""
+        axles = passage.verdict().axles
+        if len(axles) != 1 or passage.flags or self._last_s - passage.end_s > 2:
+            return False
+        return 0 < (self.odometer.reading_px - axles[0].place_px) * passage.heading < 2 * axles[0].diameter_px
 
     def _close(self) -> list[Event]:
         passage, self.passage, self._crossings_seen = self.passage, None, 0

@@ -17,14 +17,14 @@ HEIGHT_IN_WHEELS = 1.9
 
 
 class Thumbnail:
-    """`px` is the camera's pixels to one of the thumbnail's; `cell_px` and `block_px` are in the camera's."""
+    """`px` is the camera's pixels to one of the thumbnail's; `cell_px` is in the camera's."""
 
     def __init__(self, lane: Lane) -> None:
         picture, geometry, shrink = lane.picture, lane.geometry, lane.picture.shrink
         width = np.clip(picture.width_px * MIN_WHEEL_PX / geometry.min_wheel_px, *WIDTH_RANGE_PX)
         self.width = max(1, int(min(width, picture.width_px // shrink) // BLOCK_PX)) * BLOCK_PX
         self.px = picture.width_px / self.width
-        self.cell_px, self.block_px = self.px * CELL_PX, self.px * BLOCK_PX
+        self.cell_px = self.px * CELL_PX
         ground_rows = lane.search().ground_rows_px
         assert ground_rows
         far_px, near_px = (row * shrink for row in ground_rows)

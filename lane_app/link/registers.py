@@ -17,7 +17,6 @@ FLAGS = ("incomplete", "too_fast", "wrong_way", "frames_lost", "degraded", "weak
 _OTHER_FLAG = 1 << 15
 _STATE, _RECORD = struct.Struct(">6H"), struct.Struct(f">QIQ5H{CLASS_BYTES}s")
 COUNT = (_STATE.size + _RECORD.size) // 2
-TICKET_AT = 4
 
 
 @dataclass(frozen=True)
