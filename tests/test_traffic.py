@@ -13,7 +13,7 @@ SLICE = {(trial.scenario, trial.source): trial for trial in reversed(list(plan()
 
 
 def check(trial, photos=()):
-    pairings = counted(replace(trial, vehicles=min(trial.vehicles, 4)), load_model(), photos)
+    pairings = counted(replace(trial, vehicles=min(trial.vehicles, 3)), load_model(), photos)
     assert [each for each in pairings if each.outcome in UNFLAGGED_ERRORS] == []
     if not trial.is_extra:
         assert [

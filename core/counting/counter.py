@@ -146,7 +146,8 @@ class Counter:
                 passage.note_roof(self.odometer.place_of(x_px), row_px)
         if self.odometer.measured and self.odometer.step_px:
             passage.moving_frames += 1
-            passage.grounded_frames += bool(sighting.at(sighting.grounded, self._geometry.line_column_px))
+            if sighting.at(sighting.grounded, self._geometry.line_column_px):
+                passage.grounded_frames, passage.moved_px = passage.grounded_frames + 1, self.odometer.reading_px
 
     def _watch_line(self, track: Track, sighting: Sighting, elapsed_s: float) -> None:
         past_px = track.x_px - self._geometry.line_column_px
@@ -183,7 +184,10 @@ class Counter:
             passage.flags.add(Flag.INCOMPLETE)
             passage.start_s = self._first_s
         speed_px_s = track.speed_px_s or self.odometer.speed_px_s
-        ago_s = min(max(past_px / speed_px_s, 0), self._last_s - passage.start_s) if speed_px_s else 0
+        # A motorcycle's front wheel may be over the line before its passage opens.
+        earliest_s = passage.start_s if track.late else max(min(passage.start_s, self._last_s - 0.1), self._first_s)
+        ago_s = min(max(past_px / speed_px_s, 0), self._last_s - earliest_s) if speed_px_s else 0
+        passage.start_s = min(passage.start_s, self._last_s - ago_s)
         passage.cross(track, track.side, self.odometer.place_of(track.x_px), self._last_s - ago_s)
 
     def _wheel_px(self) -> float:

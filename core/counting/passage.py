@@ -36,6 +36,8 @@ class Passage:
     moving_frames: int = 0
     grounded_frames: int = 0
     top_speed_px_s: float = 0.0
+    # The reading at which something on the road was last measured to move. `end_px` may have coasted on from there.
+    moved_px: float = 0.0
     # Frames for which the line has been free.
     free_frames: int = 0
     # How far the odometer may have drifted since the start.

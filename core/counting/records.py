@@ -48,7 +48,8 @@ def _is_odd(verdict: Verdict) -> bool:
 def _overhangs(passage: Passage, verdict: Verdict) -> bool:
     """Whether the body reaches so far beyond its end axles that there must be another."""
     front = (verdict.axles[0].place_px - passage.start_px) * passage.heading / verdict.diameter_px
-    rear = (passage.end_px - verdict.axles[-1].place_px) * passage.heading / verdict.diameter_px
+    ends_px = (passage.end_px, passage.moved_px) if passage.grounded_frames else (passage.end_px,)
+    rear = min((end_px - verdict.axles[-1].place_px) * passage.heading for end_px in ends_px) / verdict.diameter_px
     return not (passage.flags or passage.far_traffic) and max(front, rear) > MAX_OVERHANG
 
 
