@@ -62,7 +62,7 @@ def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[l
     nearest = max(heavy, key=lambda run: rows[run])
     lens_px = ASSUMED_FOCAL_SHARE * width_px
     furthest_m = lens_px * WHEEL_RANGE_M[1] / max(run.diameter_px for run in heavy) + LANE_DEPTH_M
-    own, far = [], []
+    own, far, alone = [], [], []
     for run in runs:
         lower = [other for other in heavy if rows[other] - rows[run] > 0.22 * other.diameter_px]
         beside = [other for other in lower if _overlap(run, other) and other.weight > 0.3 * run.weight]
@@ -70,6 +70,7 @@ def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[l
         too_small = lens_px * WHEEL_RANGE_M[0] / run.diameter_px > furthest_m
         # Plain wheels that are far too small and high cannot be a part of the vehicle before them.
         plain = run.weight > 2.5 * len(run.rows) and rows[nearest] - rows[run] > 0.65 * nearest.diameter_px
+        alone += [] if beside else [run]
         apart = any(_drive_apart(run, other) or (plain and _seen_together(run, other)) for other in beside)
         if apart or (too_small and plain) or (lower and not beside and (oncoming or too_small)):
             far.append(run)
@@ -77,7 +78,9 @@ def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[l
         elif not beside:
             own.append(run)
     limit_px = -math.inf
-    if far := [run for run in far if run.weight >= 20]:
+    far = [run for run in far if run.weight >= 20]
+    # Wheels that never show without one of this lane's vehicles may be its far side, whose row a motorcycle can have.
+    if far and any(rows[run] < np.median([rows[other] for other in far]) + 0.15 * run.diameter_px for run in alone):
         edges = [rows[run] + max(0.1 * run.diameter_px, 0.12 * (rows[nearest] - rows[run])) for run in far]
         limit_px = float(np.quantile(edges, 0.9, weights=[run.weight for run in far], method="inverted_cdf"))
     return [run for run in own if rows[run] > limit_px] or [nearest], limit_px
