@@ -21,6 +21,8 @@ ENOUGH_RUNS = 32
 LEAST_WORK, WORK_A_WINDOW = 50_000, 5
 # The largest wheel of the lane's traffic against the smallest: a truck's at its near edge, a scooter's at its far one.
 SIZE_SPREAD = 2.5
+# At one distance, a scooter's wheel against a truck's.
+LEAST_SIZE_SHARE = 0.38
 # Wheels are between these sizes, and a lane's nearest and furthest wheels run this far apart.
 WHEEL_RANGE_M, LANE_DEPTH_M = (0.55, 1.1), 2.4
 
@@ -51,6 +53,13 @@ def _seen_together(far: Run, near: Run) -> bool:
     """Whether they were so close in the same frames that they cannot be two vehicles in one lane."""
     gaps = np.abs(far.table[:, None, :2] - near.table[None, :, :2])
     return bool(np.count_nonzero((gaps[..., 0] == 0) & (gaps[..., 1] < 2 * near.diameter_px)) >= 2)
+
+
+def _is_too_small(run: Run, runs: list[Run], rows: dict[Run, float]) -> bool:
+    """Whether it is far smaller than any wheel could be at its row, as a hub, a lamp or a fleck on the road is."""
+    level = [other for other in runs if rows[other] - rows[run] < 0.2 * other.diameter_px]
+    larger = [other for other in level if run.diameter_px < LEAST_SIZE_SHARE * other.diameter_px]
+    return 2 * sum(other.weight for other in larger) > sum(other.weight for other in level)
 
 
 def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[list[Run], float]:
@@ -95,7 +104,7 @@ def _geometry(runs: list[Run], width: int, height: int, line_px: float) -> tuple
     weights = [run.weight * np.ptp(run.table[:, 1]) / run.diameter_px for run in runs]
     slope = np.quantile([run.slope for run in runs], 0.5, weights=weights, method="inverted_cdf").clip(-0.3, 0.3)
     rows = {run: run.ground_row_px(slope, line_px) for run in runs}
-    own, limit_px = _own_lane(runs, rows, width)
+    own, limit_px = _own_lane([run for run in runs if not _is_too_small(run, runs, rows)], rows, width)
     smallest, largest = min(run.diameter_px for run in own), max(run.diameter_px for run in own)
     far, near = min(own, key=lambda run: rows[run]), max(own, key=lambda run: rows[run])
     # The fewer sizes were seen, the more room is left for those that were not.

@@ -7,7 +7,8 @@ it has been seen for longer, so that a vehicle taken in by mistake is forgotten 
 import numpy as np
 from numba import njit
 
-from core.scene.edges import CELL_PX, blend, copy_cells, unlikeness
+from core.scene.edges import CELL_PX, LIGHT, blend, copy_cells, unlikeness
+from core.scene.noise import NOISE_GAIN
 
 # How much two gradients may differ, as a share of their summed size. Unrelated pictures differ by about 0.7.
 HIDDEN_TOLERANCE, CHANGE_TOLERANCE = 0.33, 0.2
@@ -26,12 +27,15 @@ LONGEST_STEP_S = 0.25
 
 # The memories. LAST is each cell as it was when it last changed; against that, a creeping vehicle changes too.
 FIRST, SECOND, LAST = range(3)
-# What is kept of each cell. UNREST is what leaves, water and noise add to its EXCESS with nothing in front of it.
-SEEN_S, SECOND_SEEN_S, STILL_S, UNREST, EXCESS, HIDDEN = range(6)
+# What is kept of each cell. UNREST is what leaves and water add to its EXCESS with nothing in front of it.
+# HIDDEN is its excess over the likelier memory, as a share of the LIMIT that unrest and noise leave it.
+SEEN_S, SECOND_SEEN_S, STILL_S, UNREST, EXCESS, LIMIT, HIDDEN = range(7)
 
 
-@njit("void(i2[:, :, ::1], i2[:, :, :, ::1], f4[:, :, ::1], b1[:, ::1])", cache=True, nogil=True, error_model="numpy")
-def _compare(edges: np.ndarray, memories: np.ndarray, cells: np.ndarray, changed: np.ndarray) -> None:
+@njit(
+    "void(i2[:, :, ::1], i2[:, :, :, ::1], f4[:, :, ::1], b1[:, ::1], f8)", cache=True, nogil=True, error_model="numpy"
+)
+def _compare(edges: np.ndarray, memories: np.ndarray, cells: np.ndarray, changed: np.ndarray, noise: float) -> None:
     first = unlikeness(edges, memories[FIRST], HIDDEN_TOLERANCE)
     second = unlikeness(edges, memories[SECOND], HIDDEN_TOLERANCE)
     last = unlikeness(edges, memories[LAST], CHANGE_TOLERANCE)
@@ -41,8 +45,10 @@ def _compare(edges: np.ndarray, memories: np.ndarray, cells: np.ndarray, changed
             cell[EXCESS] = excess
             if cell[SECOND_SEEN_S] > 0:
                 excess = min(excess, second[row, column])
-            cell[HIDDEN] = excess / (HIDDEN_EXCESS + 2 * cell[UNREST])
-            changed[row, column] = last[row, column] > CHANGE_EXCESS + 2 * cell[UNREST]
+            floor = noise * NOISE_GAIN[edges[LIGHT, row * CELL_PX + 1, column * CELL_PX + 1]]
+            cell[LIMIT] = max(HIDDEN_EXCESS + 2 * cell[UNREST], floor)
+            cell[HIDDEN] = excess / cell[LIMIT]
+            changed[row, column] = last[row, column] > max(CHANGE_EXCESS + 2 * cell[UNREST], 1.15 * floor)
     copy_cells(edges, changed, memories[LAST])
 
 
@@ -75,7 +81,7 @@ def _learn(
                 column_still_s = min(column_still_s, cell[STILL_S])
         for row in range(changed.shape[0]):
             cell = cells[:, row, column]
-            if cell[EXCESS] < HIDDEN_EXCESS + 2 * cell[UNREST]:
+            if cell[EXCESS] < cell[LIMIT]:
                 cell[SECOND_SEEN_S] = 0
                 # A cell that matches under a vehicle proves nothing: shadows and blank sides match each other.
                 if free[column]:
@@ -111,9 +117,9 @@ class Background:
         """Whether most of the memory may well be a vehicle."""
         return 2 * np.count_nonzero(self.seen_s < TRUSTED_S) > self.seen_s.size
 
-    def compare(self, edges: np.ndarray) -> None:
-        """Sets `hidden` and `changed`."""
-        _compare(edges, self._memories, self._cells, self.changed)
+    def compare(self, edges: np.ndarray, noise: float) -> None:
+        """Sets `hidden` and `changed`. `noise` is the excess that the sensor alone gives a black cell."""
+        _compare(edges, self._memories, self._cells, self.changed, noise)
 
     def learn(
         self,

@@ -8,8 +8,9 @@ from numba import njit
 
 CELL_PX = 4
 ACROSS, DOWN, LIGHT = range(3)
-# The offset keeps the noise of black pixels from being stretched without end.
-LOG_CURVE = np.rint(66 * np.log2(1 + np.arange(256) / 20)).astype(np.uint8)
+# Steps for each doubling of brightness. The offset keeps the noise of black pixels from being stretched without end.
+LOG_STEPS = 66
+LOG_CURVE = np.rint(LOG_STEPS * np.log2(1 + np.arange(256) / 20)).astype(np.uint8)
 # A clipped highlight has lost its edges. It may be anything that was at least this bright at another exposure.
 CLIPPED, BRIGHT = int(LOG_CURVE[243]), int(LOG_CURVE[120])
 

@@ -13,6 +13,7 @@ from core.scene.correlation import moving_edges
 from core.scene.cover import columns_of
 from core.scene.edges import ACROSS, edges_of
 from core.scene.motion import MotionMeter
+from core.scene.noise import Noise
 from core.scene.roof import roof_row
 from core.scene.steadier import Steadier
 from core.scene.thumbnail import HEIGHT_IN_WHEELS, Thumbnail
@@ -46,7 +47,7 @@ class Scene:
         self._geometry = geometry = lane.geometry
         self.thumbnail = thumbnail = Thumbnail(lane)
         self._meter = MotionMeter(thumbnail.width, geometry.max_wheel_px / thumbnail.px)
-        self._steadier = Steadier()
+        self._steadier, self._noise = Steadier(), Noise()
         self._finds_roofs = lane.scale is not None
         self.background: Background | None = None
         self._before = np.zeros((3, thumbnail.height, thumbnail.width), np.int16)
@@ -58,15 +59,18 @@ class Scene:
         self._first = True
 
     def look(self, working: np.ndarray, capture_s: float, outlook: Outlook) -> Sighting:
-        small = self.thumbnail.of(working)
-        edges, elapsed_s = edges_of(small), capture_s - self._last_s
+        small, elapsed_s = self.thumbnail.of(working), capture_s - self._last_s
+        if self._noise.measure(small, elapsed_s):
+            self.background = None
+        small = self._noise.smoothed(small)
+        edges = edges_of(small)
         self._first = self.background is None
         if self.background is None:
             self.background, self._before, elapsed_s = Background(edges), edges, 1e-3
         background = self.background
         if (steadied := self._steadied(small, edges, background, capture_s)) is not None:
             edges = edges_of(steadied)
-        background.compare(edges)
+        background.compare(edges, self._noise.excess)
         cover, columns, any_hidden = columns_of(
             edges,
             background.edges,
