@@ -1,7 +1,8 @@
 """Keeps a frame's search for wheels within its budget.
 
 The cap on work always holds, and gives the same result on every machine. The clock is a safety net. It sheds, in this
-order: weak survivors, scales, columns far from the counting line, whole frames.
+order: weak survivors, scales, columns far from the counting line. If even the least search does not fit, the pipeline
+puts it off, and makes it in place of the next frame.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,6 +23,8 @@ SLICE_WORK = 3_000
 ROOT_SHARE = 0.7
 # The narrowest part of the picture that is worth a look, as a share of its width.
 LEAST_SPAN = 0.3
+# The least search cannot be cut short, so it is begun only with this many times the time that its root takes.
+LEAST_MARGIN = 2.2
 
 
 def no_lap(_stage: str) -> None:
@@ -35,6 +38,9 @@ class Shedding:
     levels: tuple[int, ...]
     span_px: tuple[float, float] | None
     work: int
+
+
+PUT_OFF = Shedding((), None, 0)
 
 
 @dataclass(frozen=True)
@@ -57,26 +63,33 @@ class BudgetedSearch:
         indices = range(len(self._windows))
         self._orders = [sorted(indices, key=lambda index: ((index + turn) % 2, -index)) for turn in (0, 1)]
         self._half = (len(indices) + 1) // 2
-        self._whole = Shedding(tuple(indices), None, max_work)
+        self.whole = Shedding(tuple(indices), None, max_work)
         # A slice must hold the largest node, or it could never be run.
         self._slice_work = max(SLICE_WORK, 2 * scanner.model.dearest_path)
-        self._whole_s, self._skipped = 0.0, False
+        self._whole_s = 0.0
+        # When the last search with a deadline gave up or ended, before its hits were merged.
+        self.stopped_s = 0.0
 
     @cached_property
     def least(self) -> Shedding:
         """The smallest search that is still thorough where it looks."""
         return Shedding(tuple(self._orders[0][: self._half]), self._span(LEAST_SPAN), 2 * self._slice_work)
 
+    def fits(self, time_s: float) -> bool:
+        """Whether the least search is sure to end within this time."""
+        return time_s > LEAST_MARGIN * self._whole_s * self._share(self.least.levels, self.least.span_px)
+
     def find(self, grey: np.ndarray, expected: Sequence[Wheel], deadline_s: float | None = None) -> Finding:
-        """`deadline_s` is on the clock that was passed in; without it only the cap applies."""
+        """`deadline_s` is on the clock that was passed in; without it only the cap applies. However late it is, the
+        least search is made: a count matters more than a deadline.
+        """
         scanner, clock = self.scanner, self._clock
         if clock is None or deadline_s is None:
-            return self.repeat(grey, expected, self._whole)
+            return self.repeat(grey, expected, self.whole)
         started_s = now_s = clock()
         order, span_px = self._plan((deadline_s - started_s) * ROOT_SHARE)
         levels: list[int] = []
-        if order:
-            scanner.begin(grey)
+        scanner.begin(grey)
         for level in order:
             before_s = now_s
             scanner.run_root(level, span_px)
@@ -84,19 +97,17 @@ class BudgetedSearch:
             now_s = clock()
             if 2 * now_s - before_s > deadline_s and len(levels) >= self._half:
                 break
-        if not levels:
-            # Without new timings, one stall would shed every later frame.
-            self._whole_s *= 0.8
-            return Finding([], Shedding((), None, 0), thorough=False)
         whole_s = (now_s - started_s) / self._share(levels, span_px)
         self._whole_s += 0.3 * (min(whole_s, 1.5 * self._whole_s or whole_s) - self._whole_s)
         scanner.rank(expected)
         allowed, before_s = 0, now_s
         while allowed < self._max_work and (allowed < self.least.work or 2 * now_s - before_s < deadline_s):
             allowed = min(allowed + self._slice_work, self._max_work)
-            if scanner.run_nodes(allowed):
-                break
+            done = scanner.run_nodes(allowed)
             before_s, now_s = now_s, clock()
+            if done:
+                break
+        self.stopped_s = now_s
         return self._finding(Shedding(tuple(levels), span_px, allowed))
 
     def repeat(self, grey: np.ndarray, expected: Sequence[Wheel], shedding: Shedding) -> Finding:
@@ -126,6 +137,8 @@ class BudgetedSearch:
 
     def _share(self, levels: Sequence[int], span_px: tuple[float, float] | None) -> float:
         """Of a whole search's time for planes and root. Each level has margins, whatever its span."""
+        if not levels:
+            return 1
         across = 1 if span_px is None else 0.4 + 0.6 * (span_px[1] - span_px[0]) / self.scanner.shape[1]
         return (
             across * len(levels) / len(self._windows) / 2
@@ -139,16 +152,11 @@ class BudgetedSearch:
 
     def _plan(self, time_s: float) -> tuple[list[int], tuple[float, float] | None]:
         """The levels, most needed first, and the columns that fit the time."""
-        if not self._skipped:
-            self._orders.reverse()
+        self._orders.reverse()
         order = self._orders[0]
-        # Counts come before the budget: the least search is made while any time is left, and in every second frame.
-        self._skipped = not order or (time_s <= 0 and not self._skipped)
-        if self._skipped:
-            return [], None
         affordable = time_s / self._whole_s if self._whole_s else 1
         if affordable >= 1:
-            return list(self._whole.levels), None
+            return list(self.whole.levels), None
         for count in range(len(order) - 1, self._half - 1, -1):
             if self._share(order[:count], None) <= affordable:
                 return order[:count], None

@@ -1,13 +1,16 @@
 """One lane's whole chain: a frame in, events out. Live running, replay and calibration all go through `step`."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from core.budget import BudgetedSearch, Clock, Finding, Lap, Shedding, no_lap
+from core.budget import PUT_OFF, BudgetedSearch, Clock, Finding, Lap, Shedding, no_lap
 from core.classes.scheme import AXLE_COUNT, Scheme
 from core.counting.counter import Counter
 from core.counting.sighting import Sighting
+from core.detection.face import face_of
 from core.detection.fit import fitted
 from core.detection.merge import Wheel
 from core.detection.model import Model
@@ -22,8 +25,11 @@ from core.scene.scene import Scene
 FAINTEST = 0.15
 # The wheels that a frame may have, strongest first: as many as fit side by side, within these limits.
 WHEELS_A_FRAME = (6, 24)
-# The time kept for what follows the search is this many times the most that it has lately taken.
-RESERVE, RESERVE_DECAY = 1.3, 0.99
+# The time kept for what follows the search is this many times the most that it has lately taken, and the
+# second where a record may have to be made.
+RESERVE, RESERVE_AT_GAP, RESERVE_DECAY = 1.4, 4.0, 0.99
+# The rest of a budget is for the caller, who takes the frame from the decoder.
+USABLE = 0.95
 STAGES = ("shrinking", "scene", "planes and root", "later nodes", "merging and fitting", "counting")
 
 
@@ -33,6 +39,14 @@ class Deadline:
 
     budget_s: float
     clock: Clock
+
+
+class _Look(NamedTuple):
+    """A frame whose scene has been read, but which has not been searched."""
+
+    frame: Frame
+    working: np.ndarray
+    sighting: Sighting
 
 
 class Pipeline:
@@ -52,51 +66,77 @@ class Pipeline:
         line_px = lane.geometry.line_column_px / picture.shrink
         self.search = BudgetedSearch(scanner, lane.budget.max_work, FAINTEST * self._unit_score, line_px, clock, lap)
         self.scene, self.counter = Scene(lane), Counter(lane, scheme)
-        # What the last frame showed, and how its search was cut down, if it was.
+        # The frame that the last step counted and what it showed; None and the one before, if that step put it off.
+        self.counted: Frame | None = None
         self.sighting: Sighting | None = None
+        # How the last step was cut down, if it was.
         self.shedding: Shedding | None = None
+        self._put_off: _Look | None = None
+        self._last_s, self._has_dropped = -math.inf, False
 
     def step(self, frame: Frame, presence: bool | None = None, shedding: Shedding | None = None) -> list[Event]:
         """`presence` is a loop or light curtain at the counting line, if there is one that works.
 
-        With `shedding` from an earlier run, the frame's search is cut down just as it was then.
+        A frame that does not fit the deadline is finished in the next step, whose own frame is dropped.
+        With `shedding` from an earlier run, the step is cut down just as it was then.
         """
         deadline, picture = self._deadline, self.lane.picture
-        deadline_s = deadline.clock() + deadline.budget_s - RESERVE * self._after_search_s if deadline else None
+        deadline_s = deadline.clock() + USABLE * deadline.budget_s - self._reserve_s() if deadline else None
         if frame.luma.shape != (picture.height_px, picture.width_px):
             found = "×".join(map(str, frame.luma.shape[::-1]))
             raise InputError(
                 f"the picture is {found} px, but the lane file is for {picture.width_px}×{picture.height_px}"
             )
-        before = self.sighting
-        if before and frame.capture_s <= before.capture_s:
+        if frame.capture_s <= self._last_s:
             raise ValueError("capture times must increase")
-        working = working_picture(frame, picture.shrink)
+        self._last_s, self.shedding, self.counted = frame.capture_s, None, None
+        if look := self._put_off:
+            events = self._count(look, deadline_s, shedding)
+            self._put_off, self._has_dropped, self.shedding = None, True, self.shedding or self.search.whole
+            return events
+        look = self._look(frame, presence)
+        if self.sighting and not self.scene.worth_searching:
+            return self._record(frame, look.sighting)
+        if shedding == PUT_OFF or (deadline and deadline_s and not self.search.fits(deadline_s - deadline.clock())):
+            self._put_off, self.shedding = look, PUT_OFF
+            return []
+        return self._count(look, deadline_s, shedding)
+
+    def _reserve_s(self) -> float:
+        ending = self.counter.passage and self.counter.passage.free_frames
+        return (RESERVE_AT_GAP if ending else RESERVE) * self._after_search_s
+
+    def _look(self, frame: Frame, presence: bool | None) -> _Look:
+        working = working_picture(frame, self.lane.picture.shrink)
         self._lap("shrinking")
         sighting = self.scene.look(working, frame.capture_s, self.counter.outlook)
-        if frame.damaged or presence is not None:
-            sighting = replace(sighting, damaged=frame.damaged, presence=presence)
+        if frame.damaged or presence is not None or self._has_dropped:
+            sighting = sighting._replace(damaged=frame.damaged, presence=presence, after_drop=self._has_dropped)
+            self._has_dropped = False
         self._lap("scene")
-        self.shedding, searched_s = None, None
-        if before is None or self.scene.worth_searching:
-            expected = self.counter.tracker.expected(frame.capture_s - before.capture_s) if before else []
-            expected = [
-                Wheel(x / picture.shrink, y / picture.shrink, size / picture.shrink, 0) for x, y, size, _ in expected
-            ]
-            if shedding:
-                finding = self.search.repeat(working, expected, shedding)
-            else:
-                finding = self.search.find(working, expected, deadline_s)
-            searched_s = deadline.clock() if deadline else None
-            sighting, self.shedding = self._with_wheels(sighting, finding, working), finding.shedding
-            self._lap("merging and fitting")
-        self.sighting = sighting
+        return _Look(frame, working, sighting)
+
+    def _count(self, look: _Look, deadline_s: float | None, shedding: Shedding | None) -> list[Event]:
+        (frame, working, sighting), shrink, before = look, self.lane.picture.shrink, self.sighting
+        expected = self.counter.tracker.expected(frame.capture_s - before.capture_s) if before else []
+        expected = [Wheel(x / shrink, y / shrink, size / shrink, 0) for x, y, size, _ in expected]
+        if shedding:
+            finding = self.search.repeat(working, expected, shedding)
+        else:
+            finding = self.search.find(working, expected, deadline_s)
+        sighting, self.shedding = self._with_wheels(sighting, finding, working), finding.shedding
+        self._lap("merging and fitting")
+        events = self._record(frame, sighting)
+        if (deadline := self._deadline) and not shedding:
+            # One stall must not starve the search for long.
+            taken_s = min(deadline.clock() - self.search.stopped_s, 0.4 * deadline.budget_s)
+            self._after_search_s = max(taken_s, RESERVE_DECAY * self._after_search_s)
+        return events
+
+    def _record(self, frame: Frame, sighting: Sighting) -> list[Event]:
+        self.counted, self.sighting = frame, sighting
         events = self.counter.step(sighting)
         self._lap("counting")
-        if deadline and searched_s is not None:
-            # One stall must not starve the search for long.
-            taken_s = min(deadline.clock() - searched_s, 0.3 * deadline.budget_s)
-            self._after_search_s = max(taken_s, RESERVE_DECAY * self._after_search_s)
         return events
 
     def finish(self) -> list[Event]:
@@ -107,6 +147,7 @@ class Pipeline:
         line_px = self.lane.geometry.line_column_px
         wheels: list[Wheel] = []
         standing: list[Wheel] = []
+        faces: dict[Wheel, np.ndarray] = {}
         for rank, found in enumerate(finding.wheels[: 2 * self._max_wheels]):
             worth_fitting = rank < self._max_wheels * 2 // 3 and found.score >= self._unit_score
             # Short of time, only where a wheel's shape weighs most.
@@ -114,9 +155,11 @@ class Pipeline:
             x, y, diameter, score = fitted(working, found) if worth_fitting else found
             wheel = Wheel(x * shrink - sway_x, y * shrink - sway_y, diameter * shrink, score / self._unit_score)
             (standing if self.scene.is_background(wheel) else wheels).append(wheel)
+            if abs(wheel.x - line_px) < 1.5 * wheel.diameter:
+                faces[wheel] = face_of(working, x, y, diameter)
         span_px = finding.shedding and finding.shedding.span_px
         searched_px = (span_px[0] * shrink, span_px[1] * shrink) if span_px else None
         wheels = wheels[: self._max_wheels]
-        return replace(
-            sighting, wheels=wheels, standing_wheels=standing, examined=finding.thorough, searched_px=searched_px
+        return sighting._replace(
+            wheels=wheels, standing_wheels=standing, faces=faces, examined=finding.thorough, searched_px=searched_px
         )

@@ -13,7 +13,7 @@ from core.lane import Lane
 from core.pipeline import STAGES, Pipeline
 
 # Real traffic has wheels to fit and follow, which the trial picture lacks.
-LEAST_BUDGET_MARGIN = 1.2
+LEAST_BUDGET_MARGIN = 1.5
 WORK = len(STAGES)
 
 
@@ -62,8 +62,11 @@ def quietest(lane: Lane, model: Model, frames: Sequence[Frame], least: bool = Fa
 
 def least_budget_ms(lane: Lane, model: Model) -> float:
     """The smallest budget in which a frame still gets a search that counts."""
-    table = quietest(lane, model, sliding(blotches(lane, 0.6), lane, 8), least=True)
-    return float(f"{LEAST_BUDGET_MARGIN * np.median(table[-6:, :WORK].sum(axis=1)):.2g}")
+    table = quietest(lane, model, sliding(blotches(lane, 0.6), lane, 8), least=True)[-6:]
+    # The search can be put off to the next frame, so the dearer half decides.
+    search = STAGES.index("planes and root")
+    half_ms = max(np.median(part.sum(axis=1)) for part in (table[:, :search], table[:, search:WORK]))
+    return float(f"{LEAST_BUDGET_MARGIN * half_ms:.2g}")
 
 
 def check_budget(budget_ms: float | None, lane: Lane, model: Model) -> None:

@@ -1,5 +1,6 @@
 """Plays a clip through the pipeline, and hands its events to the terminal, the serial line and an annotated video."""
 
+import gc
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -61,6 +62,8 @@ def replay(
     """Only a `budget_ms` makes the clock shed work; without one, frames are held against half their period."""
     pipeline = Pipeline(lane, model, Deadline(budget_ms / 1000, time.perf_counter) if budget_ms else None, scheme)
     times, started = FrameTimes(budget_ms or 500 / clip.fps), datetime.now(UTC)
+
+    gc.freeze()  # Or each full collection walks all of numba, in the middle of some frame.
 
     def publish(events: list[Event]) -> None:
         for event in events:

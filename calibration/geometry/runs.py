@@ -67,12 +67,12 @@ class Run:
         time, x = self.table[:, 0], self.table[:, 1]
         return 1 if x[time == time[-1]].mean() > x[time == time[0]].mean() else -1
 
-    def speeds_px_s(self) -> dict[float, float]:
-        """By capture time, the median step from each wheel to the nearest in the next frame."""
+    def speeds_px_s(self) -> dict[float, np.ndarray]:
+        """By capture time, the speed from each wheel to each in the next frame. Which is the same one is not known."""
         time, x = self.table[:, 0], self.table[:, 1]
         frames = [(moment, x[time == moment]) for moment in np.unique(time)]
         return {
-            later: float(np.median([min(after - start, key=abs) for start in before])) / (later - earlier)
+            later: (after - before[:, None]).ravel() / (later - earlier)
             for (earlier, before), (later, after) in pairwise(frames)
         }
 

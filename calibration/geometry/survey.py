@@ -14,7 +14,17 @@ from core.detection.search import MIN_WHEEL_PX
 from core.errors import InputError
 from core.events import Direction
 from core.frame import Frame
-from core.lane import ASSUMED_FOCAL_SHARE, MAX_SIDE_PX, MIN_SIDE_PX, Budget, Geometry, Identity, Lane, Picture
+from core.lane import (
+    ASSUMED_CAMERA_HEIGHT_M,
+    ASSUMED_FOCAL_SHARE,
+    MAX_SIDE_PX,
+    MIN_SIDE_PX,
+    Budget,
+    Geometry,
+    Identity,
+    Lane,
+    Picture,
+)
 
 ENOUGH_RUNS = 32
 # The cap on work: about twice what a busy frame takes.
@@ -25,6 +35,8 @@ SIZE_SPREAD = 2.5
 LEAST_SIZE_SHARE = 0.38
 # Wheels are between these sizes, and a lane's nearest and furthest wheels run this far apart.
 WHEEL_RANGE_M, LANE_DEPTH_M = (0.55, 1.1), 2.4
+# A truck's wheel, and the most by which a lane's far side is taken to stand higher in the picture than its near side.
+LARGE_WHEEL_M, MOST_RISE_M = 1.0, 0.42
 
 
 @dataclass(frozen=True)
@@ -39,20 +51,17 @@ def _overlap(a: Run, b: Run) -> bool:
     return a.times_s[0] - PAUSE_S <= b.times_s[1] and b.times_s[0] - PAUSE_S <= a.times_s[1]
 
 
-def _drive_apart(far: Run, near: Run) -> bool:
+def _drive_apart(far: Run, near: Run, least_ratio: float) -> bool:
     """Whether two runs were in view together at speeds that one vehicle's wheels cannot have. Its far wheels seem
-    slower than its near ones, but not by half.
+    slower than its near ones, but by no less than `least_ratio`.
     """
     far_speeds, near_speeds = far.speeds_px_s(), near.speeds_px_s()
-    pairs = [(speed, near_speeds[moment]) for moment, speed in far_speeds.items() if moment in near_speeds]
-    apart = [not 0.45 < speed / (other or 1e-9) < 1.3 for speed, other in pairs if abs(speed) > 2 * far.diameter_px]
+    apart = []
+    for moment, speeds in far_speeds.items():
+        if moment in near_speeds and np.abs(speeds).min() > 2 * far.diameter_px:
+            ratios = speeds / (min(near_speeds[moment], key=abs) or 1e-9)
+            apart.append(not ((least_ratio < ratios) & (ratios < 1.3)).any())
     return len(apart) >= 3 and sum(apart) > 0.7 * len(apart)
-
-
-def _seen_together(far: Run, near: Run) -> bool:
-    """Whether they were so close in the same frames that they cannot be two vehicles in one lane."""
-    gaps = np.abs(far.table[:, None, :2] - near.table[None, :, :2])
-    return bool(np.count_nonzero((gaps[..., 0] == 0) & (gaps[..., 1] < 2 * near.diameter_px)) >= 2)
 
 
 def _is_too_small(run: Run, runs: list[Run], rows: dict[Run, float]) -> bool:
@@ -80,7 +89,10 @@ def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[l
         # Plain wheels that are far too small and high cannot be a part of the vehicle before them.
         plain = run.weight > 2.5 * len(run.rows) and rows[nearest] - rows[run] > 0.65 * nearest.diameter_px
         alone += [] if beside else [run]
-        apart = any(_drive_apart(run, other) or (plain and _seen_together(run, other)) for other in beside)
+        # A plain far wheel is seen whole, so its size says how much slower it should seem.
+        apart = any(
+            _drive_apart(run, other, max(0.8 * run.diameter_px / other.diameter_px * plain, 0.45)) for other in beside
+        )
         if apart or (too_small and plain) or (lower and not beside and (oncoming or too_small)):
             far.append(run)
         # A run beside a lower one is that vehicle's cargo, spare or far side.
@@ -93,6 +105,15 @@ def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[l
         edges = [rows[run] + max(0.1 * run.diameter_px, 0.12 * (rows[nearest] - rows[run])) for run in far]
         limit_px = float(np.quantile(edges, 0.9, weights=[run.weight for run in far], method="inverted_cdf"))
     return [run for run in own if rows[run] > limit_px] or [nearest], limit_px
+
+
+def _far_side_px(own: list[Run], rows: dict[Run, float], width_px: int) -> float:
+    """The row of the large vehicles' far wheels. A motorcycle may ride there, although none has so far."""
+    large = sorted(own, key=lambda run: run.diameter_px)[len(own) // 2 :]
+    px_per_m = float(np.median([run.diameter_px for run in large])) / LARGE_WHEEL_M
+    distance_m = ASSUMED_FOCAL_SHARE * width_px / px_per_m
+    rise_m = ASSUMED_CAMERA_HEIGHT_M * LANE_DEPTH_M / (distance_m + LANE_DEPTH_M)
+    return float(np.median([rows[run] for run in large])) - min(rise_m, MOST_RISE_M) * px_per_m
 
 
 def _direction(runs: list[Run]) -> Direction | None:
@@ -113,7 +134,8 @@ def _geometry(runs: list[Run], width: int, height: int, line_px: float) -> tuple
         max(1.2 * largest, min(smallest * SIZE_SPREAD, 1.9 * largest)), least_px, max(1.15 * height, least_px)
     )
     lowest_px = height + most_px / 2 - 0.2
-    far_px = np.clip(max(rows[far] - 0.3 * far.diameter_px, min(limit_px, rows[far])), least_px / 2 + 0.2, lowest_px)
+    far_px = min(rows[far] - 0.3 * far.diameter_px, _far_side_px(own, rows, width))
+    far_px = np.clip(max(far_px, min(limit_px, rows[far])), least_px / 2 + 0.2, lowest_px)
     near_px = np.clip(rows[near] + 0.3 * near.diameter_px, far_px, lowest_px)
     geometry = Geometry(
         line_column_px=line_px,

@@ -1,8 +1,10 @@
 """What crossed the line, and a vehicle's axles with their groups and lifts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import median
 
+from core.counting.faces import Face
 from core.counting.tracks import Track
 from core.measures import Measure
 
@@ -35,12 +37,13 @@ class Crossing:
         return last if last.quality > first.quality else first
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Axle:
     place_px: float
     drift_px: float
     capture_s: float
     quality: float
+    face: Face | None
     diameter_px: float
     ground_row_px: float
     centre_row_px: float
@@ -48,7 +51,8 @@ class Axle:
     @classmethod
     def of(cls, crossing: Crossing) -> "Axle":
         track = crossing.track
-        return cls(crossing.place_px, crossing.drift_px, crossing.capture_s, track.quality, *track.shape_px)
+        whereabouts = (crossing.place_px, crossing.drift_px, crossing.capture_s)
+        return cls(*whereabouts, track.quality, None if track.face is None else track.face.tolist(), *track.shape_px)
 
     def pitch_to(self, other: "Axle") -> float:
         return abs(self.place_px - other.place_px) / max(self.diameter_px, other.diameter_px)
@@ -62,19 +66,19 @@ class Verdict:
     doubtful: bool = False
     has_strangers: bool = False
 
-    @property
+    @cached_property
     def diameter_px(self) -> float:
         return median(axle.diameter_px for axle in self.axles)
 
-    @property
+    @cached_property
     def ground_row_px(self) -> float:
         return ground_line(list(self.axles))[0]
 
-    @property
+    @cached_property
     def spacings_px(self) -> list[float]:
         return [abs(rear.place_px - front.place_px) for front, rear in zip(self.axles, self.axles[1:], strict=False)]
 
-    @property
+    @cached_property
     def groups(self) -> list[list[Axle]]:
         groups: list[list[Axle]] = []
         for axle in self.axles:
@@ -84,7 +88,7 @@ class Verdict:
                 groups.append([axle])
         return groups
 
-    @property
+    @cached_property
     def lifts(self) -> list[float]:
         """Each axle's height over the lowest of its group, in diameters. The first axle steers, and is never raised."""
         return [
@@ -96,12 +100,12 @@ class Verdict:
     def _may_lift(self, axle: Axle) -> bool:
         return len(self.axles) > 2 and axle is not self.axles[0]
 
-    @property
+    @cached_property
     def ground_axles(self) -> Measure:
         unsure = sum(abs(lift - RAISED) < RAISED_DOUBT for lift in self.lifts)
         return Measure(len(self.axles) - len(self.raised_positions), unsure)
 
-    @property
+    @cached_property
     def raised_positions(self) -> tuple[int, ...]:
         return tuple(position for position, lift in enumerate(self.lifts, 1) if lift > RAISED)
 

@@ -38,7 +38,11 @@ class Blindness:
         too_blind = self._unseen_px > min(room_px / 2, room_px - needed_px)
         if not examined and too_blind:
             flags.add(Flag.DEGRADED)
-        if sighting.damaged or (lost and (too_blind or elapsed_s > LONG_LOSS_S)):
+        if lost and too_blind:
+            flags.add(Flag.DEGRADED if sighting.after_drop else Flag.FRAMES_LOST)
+        if sighting.damaged or (lost and elapsed_s > LONG_LOSS_S):
             flags.add(Flag.FRAMES_LOST)
         self._until_s |= dict.fromkeys(flags, sighting.capture_s + 2.5 * self._period_s)
-        return flags | {Flag.TOO_FAST} if needed_px > room_px else flags
+        if needed_px > room_px:
+            flags.add(Flag.DEGRADED if sighting.after_drop else Flag.TOO_FAST)
+        return flags

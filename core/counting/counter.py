@@ -86,7 +86,7 @@ class Counter:
         coming = [
             track
             for track in self.tracker.tracks
-            if (track.side or track.born.x - line_px) * (track.speed_px_s or 0) < 0
+            if self._span.in_lane(track) and (track.side or track.born.x - line_px) * (track.speed_px_s or 0) < 0
         ]
         if self.passage:
             coming = [track for track in coming if self._span.holds(track)]
@@ -153,11 +153,12 @@ class Counter:
         past_px = track.x_px - self._geometry.line_column_px
         if not track.side:
             moved_px = track.x_px - track.born.x
-            if abs(moved_px) < 0.4 * track.diameter_px:
+            late = (track.born.x - self._geometry.line_column_px) * moved_px > 0
+            # A wheel that enters against the next lane's traffic may be carried off by that, until it is seen again.
+            if abs(moved_px) < 0.4 * track.diameter_px or (late and track.last_seen_s < self._last_s):
                 return
             # It came from behind, even if it was first found beyond the line.
-            track.side = -1 if moved_px > 0 else 1
-            track.late = (track.born.x - self._geometry.line_column_px) * moved_px > 0
+            track.side, track.late = -1 if moved_px > 0 else 1, late
             speed_px_s = abs(moved_px) / (self._last_s - track.born_s)
             first_px, last_px = sighting.room_px(EDGE * track.diameter_px)
             entry_px = track.born.x - first_px if moved_px > 0 else last_px - track.born.x
@@ -202,7 +203,8 @@ class Counter:
             return False
         if passage.seam and passage.split_at(passage.seam)[1].verdict().axles:
             passage.seam = None  # That one was a drawbar.
-        seam = passage.seam = passage.seam or Seam(self._last_s, reading_px, self._last_s, reading_px)
+        speed_px_s = abs(self.odometer.speed_px_s)
+        seam = passage.seam = passage.seam or Seam(self._last_s, reading_px, self._last_s, reading_px, speed_px_s)
         seam.last_s, seam.last_px = self._last_s, reading_px
         return True
 
@@ -212,6 +214,8 @@ class Counter:
         if not passage or not passage.seam or passage.announced or len(passage.crossings) == self._crossings_seen:
             return []
         self._crossings_seen = len(passage.crossings)
+        if passage.seam.is_brief(self._wheel_px()):
+            return []
         front, rear = passage.split_at(passage.seam)
         verdict = rear.verdict()
         if len(verdict.axles) < 2 or verdict.spacings_px[0] < SHORTEST_WHEELBASE * verdict.diameter_px:
@@ -231,8 +235,7 @@ class Counter:
 
     def _is_too_soon(self, passage: Passage) -> bool:
         """No vehicle ends just behind its only axle. That is a part of it which looks like the background."""
-        axles = passage.verdict().axles
-        if len(axles) != 1 or passage.flags or self._last_s - passage.end_s > 2:
+        if passage.flags or self._last_s - passage.end_s > 2 or len(axles := passage.verdict().axles) != 1:
             return False
         return 0 < (self.odometer.reading_px - axles[0].place_px) * passage.heading < 2 * axles[0].diameter_px
 
@@ -254,7 +257,8 @@ class Counter:
         if shapes := [track.shape_px for track in own or filter(self._span.in_lane, in_view)]:
             diameter_px, _, row_px = max(shapes, key=lambda shape: shape[1] + shape[0] / 2)
             wheel = Wheel(self._geometry.line_column_px, row_px, diameter_px, 0)
-        shading = self.passage is not None and self.passage.grounded_frames > max(0.85 * self.passage.moving_frames, 5)
+        if (passage := self.passage) and (in_view or not passage.casts_shadow or not own):
+            passage.casts_shadow = passage.grounded_frames > max(0.85 * passage.moving_frames, 5)
         in_passage, has_wheels = self.passage is not None, bool(in_view or crossed)
         return Outlook(
             self.odometer.speed_px_s,
@@ -264,5 +268,5 @@ class Counter:
             wheel,
             bool(own),
             self._span.far_lane.is_tracked,
-            shading,
+            bool(passage and passage.casts_shadow),
         )

@@ -17,6 +17,8 @@ CARGO_LAG = 0.17
 PLAIN_WHEEL = 5.0
 # A vehicle's speed stays near its own mean over this long: within a share of it, or so many wheels a second.
 MEAN_OVER_S, SPEED_SHARE, SPEED_WHEELS = 0.5, 0.3, 0.55
+# From this mean speed, in wheels a second, it cannot be going the other way a moment later.
+CANNOT_TURN = 3.0
 
 
 def _same_pace(speed: float, other: float, slack: float) -> bool:
@@ -37,6 +39,9 @@ class FarLane:
     def moves_at(self, speed_px_s: float, slack: float) -> bool:
         return self.is_tracked and _same_pace(speed_px_s, self._speed_px_s, slack)
 
+    def _has_turned(self, speed_px_s: float, wheel_px: float) -> bool:
+        return speed_px_s * self._mean_px_s < 0 and abs(self._mean_px_s) > CANNOT_TURN * wheel_px
+
     def note_wheels(self, far: Sequence[Track], own: Sequence[Track], outlook: Outlook) -> None:
         """Looks for good wheels beyond the lane that do not ride on this lane's vehicle."""
         speeds = [track.speed_px_s or 0 for track in own] + [outlook.speed_px_s] * outlook.has_crossed
@@ -52,9 +57,11 @@ class FarLane:
                 if not any(FAR_SIDE < speed_px_s / (other or math.inf) < 1 + CARGO_LAG for other in speeds):
                     self.other_vehicle_s = track.last_seen_s
 
-    def note_frame(self, now_s: float, elapsed_s: float, outlook: Outlook, foreign: bool, unshaded: bool) -> None:
+    def note_frame(
+        self, now_s: float, elapsed_s: float, outlook: Outlook, foreign: bool, unshaded: bool, on_wheels: bool
+    ) -> None:
         """`foreign` if a stretch of the picture moves unlike this lane's vehicle; `unshaded` if the line has only just
-        lost that vehicle's shadow.
+        lost that vehicle's shadow; `on_wheels` if one of its wheels is in view.
         """
         # One frame is not enough: a jolt of the camera looks the same.
         self._foreign_frames = self._foreign_frames + 1 if foreign else 0
@@ -62,7 +69,7 @@ class FarLane:
             self._busy_s = now_s
         speed_px_s, share = outlook.speed_px_s, elapsed_s / (elapsed_s + MEAN_OVER_S) if outlook.has_crossed else 1
         self._mean_px_s += share * (speed_px_s - self._mean_px_s)
-        if unshaded and outlook.wheel:
+        if outlook.wheel and (unshaded or (not on_wheels and self._has_turned(speed_px_s, outlook.wheel.diameter))):
             # No vehicle brakes so hard: the odometer has slipped onto another.
             slack_px_s = max(SPEED_SHARE * abs(self._mean_px_s), SPEED_WHEELS * outlook.wheel.diameter)
             if abs(speed_px_s - self._mean_px_s) > slack_px_s:

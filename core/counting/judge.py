@@ -4,11 +4,13 @@ import math
 from collections.abc import Sequence
 
 from core.counting.axles import FAINT, GROUP_PITCH, LEAST_PITCH, SURE, TAKEN, Axle, Verdict, ground_line
+from core.counting.faces import relief, unlikeness
 from core.detection.search import MAX_LIFT
 
 # A vehicle's wheels are about equally plain to see, so each is held against the second best. As shares of that:
-# the least that may be an axle in a tandem's place, and elsewhere; the least that is one, and that is beyond doubt.
-IN_TANDEM, ALONE, LIKELY, BEYOND_DOUBT = 0.07, 0.13, 0.15, 0.3
+# the least that may be an axle in a tandem's place if it has just the right size and height, if it has not, and
+# elsewhere; the least that is one, and that is beyond doubt.
+MATCHING, IN_TANDEM, ALONE, LIKELY, BEYOND_DOUBT = 0.05, 0.08, 0.13, 0.15, 0.3
 # Where even a vehicle's second best wheel is fainter than this, another may have shown nothing at all.
 DIM = 2.5
 # An axle on its own may stand this far off the vehicle's ground line, as a vehicle seldom drives quite straight.
@@ -16,7 +18,11 @@ GROUND_SLACK = 0.2
 # A caravan's wheels against its car's, a tractor's rear wheels against its front ones.
 SIZE_RANGE = (0.58, 1.5)
 # The spacing of a tandem, in diameters.
-TANDEM_PITCH = (0.95, 1.6)
+TANDEM_PITCH = (0.85, 1.6)
+# A front wheel needs this much room to steer, so what seems a faint wheel so close to it is a bumper or a step.
+STEERING_ROOM = 1.35
+# Faces under the first unlikeness are one make of wheel, unless they show nothing at all. Over the second they are not.
+ALIKE, UNLIKE, LEAST_RELIEF = 0.2, 0.38, 0.2
 
 
 def judge(candidates: Sequence[Axle], heading: int, far_ground_row_px: float, whole: bool = True) -> Verdict:
@@ -40,13 +46,29 @@ def judge(candidates: Sequence[Axle], heading: int, far_ground_row_px: float, wh
         if fits and axle.quality >= FAINT and all(axle.pitch_to(other) > LEAST_PITCH for other in fitting):
             fitting.append(axle)
 
-    axles, doubtful = [], plain < DIM
+    # A plain wheel that overlaps another is that one seen twice, or a sign that their places are wrong.
+    crowded = any(
+        axle not in fitting
+        and abs(lift(axle)) < GROUND_SLACK
+        and 0.55 < min(map(axle.pitch_to, fitting)) <= LEAST_PITCH
+        for axle in in_lane
+        if fitting and axle.quality >= 2 * BEYOND_DOUBT * plain
+    )
+    axles, doubtful = [], plain < DIM or crowded
     standing = [axle for axle in fitting if lift(axle) <= GROUND_SLACK and axle.quality >= max(TAKEN, LIKELY * plain)]
+    strong = [axle for axle in standing if axle.quality >= 2 * BEYOND_DOUBT * plain]
+    first = min(strong, key=lambda axle: heading * axle.place_px, default=None) if whole else None
+    if first and any(heading * (first.place_px - axle.place_px) > STEERING_ROOM * diameter_px for axle in standing):
+        first = None
     for axle in fitting:
         twins = [other for other in standing if other is not axle and axle.pitch_to(other) < GROUP_PITCH]
         quality = axle.quality * _likeness(axle, twins, lift(axle))
+        if quality < 2 * BEYOND_DOUBT * plain:
+            quality *= _resemblance(axle, standing, lift(axle))
+            quality *= 0.3 if first and axle is not first and axle.pitch_to(first) < STEERING_ROOM else 1
         in_tandem = any(TANDEM_PITCH[0] < axle.pitch_to(other) < TANDEM_PITCH[1] for other in twins)
-        if quality >= max(FAINT, (IN_TANDEM if in_tandem else ALONE) * plain):
+        matches = in_tandem and abs(lift(axle)) < GROUND_SLACK / 2 and abs(axle.diameter_px / diameter_px - 1) < 0.07
+        if quality >= max(FAINT, (MATCHING if matches else IN_TANDEM if in_tandem else ALONE) * plain):
             doubtful |= quality < max(SURE, BEYOND_DOUBT * plain)
             if quality >= max(TAKEN, LIKELY * (plain or qualities[0] * (not whole))):
                 axles.append(axle)
@@ -62,6 +84,17 @@ def judge(candidates: Sequence[Axle], heading: int, far_ground_row_px: float, wh
     return Verdict(tuple(sorted(axles, key=lambda axle: heading * axle.place_px)), doubtful, len(strangers) >= 2)
 
 
+def _resemblance(axle: Axle, standing: Sequence[Axle], lift: float) -> float:
+    """A factor on a faint wheel's quality. A vehicle's wheels look alike, and a tank's end or a far wheel like none."""
+    others = [other.face for other in standing if other is not axle and other.face is not None]
+    if axle.face is None or not others:
+        return 1
+    least = min(unlikeness(axle.face, other) for other in others)
+    if least < ALIKE and axle.quality >= SURE and relief(axle.face) > LEAST_RELIEF:
+        return 2
+    return 0.4 if least > UNLIKE and lift > GROUND_SLACK / 2 else 1
+
+
 def _likeness(axle: Axle, twins: Sequence[Axle], lift: float) -> float:
     """From 0 to 1, how well something so high fits the axles beside it. A spare or a tank's end seldom does."""
     if not twins:
@@ -69,5 +102,6 @@ def _likeness(axle: Axle, twins: Sequence[Axle], lift: float) -> float:
     unlike = min(abs(math.log(other.diameter_px / axle.diameter_px)) for other in twins)
     # The body hides the top of a raised wheel, which makes it seem smaller; its centre is true.
     rise = max((other.centre_row_px - axle.centre_row_px) / other.diameter_px for other in twins)
-    misfit = max(rise - 0.23, 0) / 0.03 + (lift > GROUND_SLACK / 2) * max(unlike - 0.18, 0) / 0.08
+    is_smallest = all(axle.diameter_px < other.diameter_px for other in twins)
+    misfit = max(rise - 0.23, 0) / 0.03 + (lift > GROUND_SLACK / 2 or is_smallest) * max(unlike - 0.18, 0) / 0.08
     return math.exp(-(misfit**2) / 2)

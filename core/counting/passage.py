@@ -4,13 +4,15 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from core.counting.axles import LEAST_PITCH, SURE, Axle, Crossing, Verdict
+from core.counting.axles import FAINT, LEAST_PITCH, SURE, Axle, Crossing, Verdict
 from core.counting.judge import judge
 from core.counting.tracks import Track
 from core.events import Flag
 
 MAX_CROSSINGS, MAX_ROOF_PLACES = 128, 2000
 HANDOVER_S = 0.4
+# Above this speed, in wheels a second, the gap between two vehicles shows for at least this long.
+CREEPING_SPEED, LEAST_SEAM_S = 7.0, 0.1
 
 
 @dataclass
@@ -21,6 +23,11 @@ class Seam:
     first_px: float
     last_s: float
     last_px: float
+    speed_px_s: float
+
+    def is_brief(self, wheel_px: float) -> bool:
+        """Whether no driver would follow so closely at this speed."""
+        return self.speed_px_s > CREEPING_SPEED * wheel_px and self.last_s - self.first_s < LEAST_SEAM_S
 
 
 @dataclass
@@ -35,6 +42,8 @@ class Passage:
     # Frames in which something moved over the line, and those in which it also reached down to the lane's road.
     moving_frames: int = 0
     grounded_frames: int = 0
+    # Whether it did so nearly all along, as of the last frame with a wheel in view. What follows may be a cloud.
+    casts_shadow: bool = False
     top_speed_px_s: float = 0.0
     # The reading at which something on the road was last measured to move. `end_px` may have coasted on from there.
     moved_px: float = 0.0
@@ -83,9 +92,14 @@ class Passage:
             other_diameter, other_ground, _ = crossing.track.shape_px
             if abs(math.log(diameter / other_diameter)) < 0.25 and abs(ground - other_ground) < 0.25 * diameter:
                 alike.append(crossing)
+        # The odometer drifts along a blank side, but the first wheel to come back is the last that went over.
+        returning = [crossing for crossing in alike if crossing.heading != heading and crossing.track.quality >= SURE]
+        is_sure = track.quality >= SURE and not track.late
+        next_back = max(returning, key=lambda crossing: crossing.capture_s) if returning and is_sure else None
         nearest = min(alike, key=lambda crossing: abs(crossing.place_px - place_px), default=None)
         if nearest and abs(nearest.place_px - place_px) < LEAST_PITCH * 0.8 * diameter:
-            return nearest
+            is_neighbour = next_back and nearest in returning and abs(next_back.place_px - place_px) < 2 * diameter
+            return next_back if is_neighbour else nearest
         # A wheel that was lost in the middle of the picture, just before another turned up there, is that one.
         for crossing in sorted(alike, key=lambda crossing: abs(crossing.place_px - place_px)):
             old, new = sorted((track, crossing.track), key=lambda each: each.born_s)
@@ -101,11 +115,7 @@ class Passage:
                 if apart > 1.1 and min(old.quality, new.quality) >= SURE:
                     self.flags.add(Flag.WEAK_AXLE)
                 return crossing
-        # The odometer drifts along a blank side, but the first wheel to come back is the last that went over.
-        returning = [crossing for crossing in alike if crossing.heading != heading and crossing.track.quality >= SURE]
-        if returning and track.quality >= SURE and not track.late:
-            return max(returning, key=lambda crossing: crossing.capture_s)
-        return None
+        return next_back
 
     @property
     def travel_px(self) -> float:
@@ -133,5 +143,5 @@ class Passage:
 
     def verdict(self) -> Verdict:
         heading = self.heading
-        candidates = [Axle.of(each) for each in self.crossings if each.net == heading]
+        candidates = [Axle.of(each) for each in self.crossings if each.net == heading and each.track.quality >= FAINT]
         return judge(candidates, heading, self.far_ground_row_px, whole=Flag.INCOMPLETE not in self.flags)

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-
-import numpy as np
+from statistics import median
 
 from core.classes.scheme import Facts, Scheme
 from core.counting.axles import SURE, Verdict
+from core.counting.faces import relief
 from core.counting.metres import measures_of
 from core.counting.passage import Passage
 from core.events import UNKNOWN_CLASS, Direction, Event, Flag, Reversal, Vehicle
@@ -23,8 +23,12 @@ LEAST_PRESENCE_S = 0.1
 MAX_SPACING, MAX_AXLES = 13.5, 10
 # The longest overhang in wheels, with the shadow that may be taken for it.
 MAX_OVERHANG = 7.0
-# A truck whose second faintest wheel has less than this quality is in deep shade.
-MURKY = 6.8
+# A wheel with less relief than the first is black. If the blackest wheel of recent vehicles has less than the second,
+# the camera looks into the sun.
+BLACK_WHEEL, BLACK_LANE = 0.12, 0.16
+# Qualities: of a wheel that is plain although it is black, and of a truck's second faintest in deep shade, where
+# its wheels also have less than this relief.
+PLAIN, MURKY, DULL_WHEEL = 11.0, 6.8, 0.35
 
 
 @dataclass(frozen=True)
@@ -35,14 +39,14 @@ class _Reported:
 
 def _is_odd(verdict: Verdict) -> bool:
     """Whether no single whole vehicle has these axles."""
-    spacings = np.array(verdict.spacings_px) / verdict.diameter_px
+    spacings = [spacing_px / verdict.diameter_px for spacing_px in verdict.spacings_px]
     grounds = [max(axle.ground_row_px for axle in group) for group in verdict.groups]
     # Two vehicles seldom keep the same distance from the camera.
-    jogs = [abs(np.median(grounds[:cut]) - np.median(grounds[cut:])) for cut in range(2, len(grounds) - 1)]
+    jogs = [abs(median(grounds[:cut]) - median(grounds[cut:])) for cut in range(2, len(grounds) - 1)]
     too_many = len(verdict.axles) > MAX_AXLES or max(jogs, default=0) > 0.12 * verdict.diameter_px
     # Behind a long trailer's length comes a group. A lone axle with a wheelbase behind it steers another vehicle.
     steers = any(before > 6.5 and after > 3 for before, after in pairwise(spacings[1:]))
-    return bool(too_many) or steers or verdict.has_strangers or not 1.6 < spacings.max() < MAX_SPACING
+    return too_many or steers or verdict.has_strangers or not 1.6 < max(spacings) < MAX_SPACING
 
 
 def _overhangs(passage: Passage, verdict: Verdict) -> bool:
@@ -59,6 +63,7 @@ class Recorder:
         # The axles of the last passage that ended, in pixels.
         self.verdict = Verdict()
         self._seq = 0
+        self._reliefs: list[float] = []
         self._recent: list[_Reported] = []
 
     def record(self, passage: Passage) -> Event | None:
@@ -70,7 +75,8 @@ class Recorder:
             return Reversal(self._recent.pop().vehicle.seq, passage.end_s)
 
         flags = set(passage.flags)
-        if verdict.doubtful or len(verdict.axles) < 2 or _overhangs(passage, verdict) or self._is_murky(verdict):
+        is_black = self._is_black(verdict)
+        if verdict.doubtful or len(verdict.axles) < 2 or is_black or _overhangs(passage, verdict):
             flags.add(Flag.WEAK_AXLE)
         if len(verdict.axles) >= 2 and Flag.INCOMPLETE not in flags and _is_odd(verdict):
             flags.add(Flag.BOUNDARY)
@@ -101,13 +107,22 @@ class Recorder:
         self._recent = [*self._recent[1 - REMEMBERED :], _Reported(vehicle, verdict)]
         return vehicle
 
-    def _is_murky(self, verdict: Verdict) -> bool:
-        """A tandem in deep shade can merge into one blob, or lose a wheel without a trace. Its other wheels then are
-        faint too, which those that nearly fill the picture always are.
+    def _is_black(self, verdict: Verdict) -> bool:
+        """A black tandem can merge into one blob, or lose a wheel without a trace. The wheels that are left may be
+        the few that catch some light, so those of the last vehicles tell too.
         """
+        reliefs = [relief(axle.face) for axle in verdict.axles if axle.face is not None]
+        if not reliefs:
+            return False
+        self._reliefs = [*self._reliefs[-6:], min(reliefs)]
+        in_black_lane = len(self._reliefs) > 2 and median(self._reliefs) < BLACK_LANE
         qualities = sorted(axle.quality for axle in verdict.axles)
+        if in_black_lane and qualities[0] < PLAIN:
+            return True
+        # Wheels that nearly fill the picture are always faint.
         has_room = verdict.diameter_px < 0.5 * self._lane.picture.height_px
-        return has_room and len(qualities) > 2 and qualities[1] < MURKY
+        murky = has_room and len(qualities) > 2 and qualities[1] < MURKY and median(reliefs) < DULL_WHEEL
+        return murky or (len(qualities) > 2 and min(reliefs) < (BLACK_WHEEL if in_black_lane else BLACK_WHEEL / 1.4))
 
     def _is_vehicle_sized(self, passage: Passage, verdict: Verdict) -> bool:
         # A loop has felt something that the camera could not follow at all, as in fog.
@@ -148,5 +163,8 @@ class Recorder:
             and passage.top_speed_px_s < REVERSING_SPEED * diameter
             and abs(last.verdict.diameter_px - diameter) < 0.1 * diameter
             and abs(last.verdict.ground_row_px - verdict.ground_row_px) < 0.1 * diameter
-            and np.allclose(verdict.spacings_px[::-1], last.verdict.spacings_px, rtol=0.06, atol=0.1 * diameter)
+            and all(
+                abs(now_px - then_px) <= 0.06 * then_px + 0.1 * diameter
+                for now_px, then_px in zip(verdict.spacings_px[::-1], last.verdict.spacings_px, strict=True)
+            )
         )

@@ -1,15 +1,14 @@
 """What one frame tells the counter, and what the counter tells the next frame. No pictures pass this point."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from core.detection.merge import Wheel
 
 
-@dataclass(frozen=True)
-class Sighting:
+class Sighting(NamedTuple):
     """Lengths are camera pixels. Each array divides the picture's width into equal parts, left to right."""
 
     capture_s: float
@@ -29,11 +28,15 @@ class Sighting:
     # Scores are in multiples of the model's threshold. Standing wheels are part of the background.
     wheels: Sequence[Wheel] = ()
     standing_wheels: Sequence[Wheel] = ()
+    # For the wheels near the counting line, the brightness of each ring.
+    faces: Mapping[Wheel, np.ndarray] | None = None
     # False if work was shed, so that finding no wheel says nothing.
     examined: bool = True
     # The only columns in which wheels were looked for, if others were shed.
     searched_px: tuple[float, float] | None = None
     damaged: bool = False
+    # Whether the frame before was dropped for lack of time.
+    after_drop: bool = False
     # Whether something hides the background above the road, if only a shadow.
     shaded: np.ndarray | None = None
     # Whether something hides it higher up than the wheels reach, as any vehicle does and no drawbar.
@@ -62,8 +65,7 @@ class Sighting:
         return min(max(int(x_px / self.width_px * len(values)), 0), len(values) - 1)
 
 
-@dataclass(frozen=True)
-class Outlook:
+class Outlook(NamedTuple):
     speed_px_s: float = 0.0
     in_passage: bool = False
     # Whether a wheel has crossed the line in this passage or is on its way, and whether one is still in the picture.

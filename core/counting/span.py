@@ -103,7 +103,7 @@ class Span:
         watching = now_s - self._first_s > GHOST_S and (outlook.in_passage or not outlook.wheel)
         foreign = watching and _foreign_columns(*columns, limit) * cell_px > least_px
         unshaded = outlook.casts_shadow and not wheels and not sighting.at(sighting.grounded, geometry.line_column_px)
-        far_lane.note_frame(now_s, elapsed_s, outlook, foreign, unshaded)
+        far_lane.note_frame(now_s, elapsed_s, outlook, foreign, unshaded, bool(wheels))
 
         on_wheels, line = np.zeros(len(sighting.cover), bool), int(geometry.line_column_px / cell_px)
         for track in wheels:
@@ -128,11 +128,16 @@ class Span:
         return wide and (outlook.in_passage or grounded)
 
     def _is_only_light(self, sighting: Sighting, outlook: Outlook) -> bool:
-        """Whether all that covers the line is faint and still, although the vehicle drove on: a cloud has come."""
+        """Whether all that covers the line is faint and still, or neither moves nor has the shadow that the vehicle
+        had, although that drove on: a cloud has come.
+        """
         if not outlook.wheel or not outlook.has_crossed or abs(outlook.speed_px_s) < 3 * outlook.wheel.diameter:
             return False
         line_px, reach_px = self._geometry.line_column_px, 1.5 * outlook.wheel.diameter
         near = (line_px - reach_px, line_px + reach_px)
+        unmoved = not sighting.any_between(sighting.keeping_pace, *near)
+        if outlook.casts_shadow and unmoved and not sighting.any_between(sighting.grounded, *near):
+            return True
         return (
             not sighting.any_between(sighting.changed, *near)
             and sighting.between(sighting.cover, *near).max() < FAINT_COVER

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from core.counting.sighting import Sighting
 from core.detection.merge import Wheel
 from core.lane import Lane
@@ -36,6 +38,9 @@ class Track:
     born_s: float
     speed_px_s: float | None = None
     last_seen_s: float = 0.0
+    # Where it was last found, and 1 or −1 for the way that it was going then.
+    seen_x_px: float = 0.0
+    seen_heading: float = 0.0
     # This frame's step, if the wheel was found in this frame and the one before.
     seen_step_px: float | None = None
     hits: int = 0
@@ -48,6 +53,8 @@ class Track:
     side: int = 0
     # Looks that went by, on its way in from the edge, before the wheel was first found.
     looks_missed: float = 0.0
+    # The brightness of its rings near the counting line.
+    face: np.ndarray | None = None
     # By place: looks, then sums of score and of score times diameter, ground row and centre row.
     tally: dict[int, list[float]] = field(default_factory=dict)
 
@@ -125,27 +132,40 @@ class Tracker:
         diameter, own = track.diameter_px, None if track.speed_px_s is None else track.speed_px_s * elapsed_s
         ahead_px = track.x_px + (own or 0)
         measured = float(sighting.at(sighting.steps_px, ahead_px))
+        lane_px = lane_speed_px_s * elapsed_s
+        # A tandem that moves by its own pitch looks as if it stood.
+        by_pitch = abs(lane_px) > 0.9 * diameter and sighting.any_between(sighting.changed, 0, self._width_px)
         if not self._has_changed(track, sighting):
-            # A tandem that moves by its own pitch looks as if it stood.
-            lane_px = lane_speed_px_s * elapsed_s
-            by_pitch = abs(lane_px) > 0.9 * diameter and sighting.any_between(sighting.changed, 0, self._width_px)
             return [(step_px, 0.35 * diameter) for step_px in ((lane_px, 0.0) if by_pitch else (0.0,))]
+        # And it looks the same after two steps as after one. Only its ends tell which.
+        unexpected = by_pitch and abs(measured - lane_px) > 0.5 * diameter
+        if unexpected and self._votes(lane_px, sighting) > self._votes(measured, sighting):
+            measured = lane_px
         if own is None:
             if math.isnan(measured):
-                return [(lane_speed_px_s * elapsed_s, 0.55 * diameter)]
-            steps = [measured, lane_speed_px_s * elapsed_s]
+                return [(lane_px, 0.55 * diameter)]
+            steps = [measured, lane_px]
         elif math.isnan(measured):
             # Recorders drop frames, and halves of frames when they convert a rate.
             return [(own, 0.4 * diameter + 0.1 * abs(own)), (1.3 * own, 0.3 * diameter + 0.8 * abs(own))]
         else:
             near = abs(measured - own) < 0.3 * abs(own)
-            steps = (
-                [own if near else measured, own]
-                if follows(measured, own, diameter) or track.hits < 3
-                else [own, measured]
-            )
+            if follows(measured, own, diameter) or track.hits < 3:
+                steps = [own if near else measured, own]
+            else:  # Only a slow wheel can have stopped or turned back. A fast one would be taken for its neighbour.
+                steps = [own, measured] if abs(own) < 0.5 * diameter else [own]
         # Close to the lens a wheel outruns the body behind it, so the allowance grows with the step.
         return [(step, min(0.3 * diameter + 0.25 * abs(step), 0.55 * diameter + 0.08 * abs(step))) for step in steps]
+
+    def _votes(self, step_px: float, sighting: Sighting) -> int:
+        """The tracks that this step would take onto a wheel, less those that it would take to where there is none."""
+        votes = 0
+        for track in self.tracks:
+            x_px, (first_px, last_px) = track.x_px + step_px, sighting.room_px(EDGE * track.diameter_px)
+            if track.lost_s is None and first_px < x_px < last_px:
+                near = (wheel for wheel in sighting.wheels if abs(wheel.x - x_px) < 0.3 * track.diameter_px)
+                votes += 1 if any(self._alike(track, wheel) for wheel in near) else -1
+        return votes
 
     def _has_changed(self, track: Track, sighting: Sighting) -> bool:
         reach_px = track.diameter_px / 2
@@ -184,6 +204,9 @@ class Tracker:
             track.y_px += share * (wheel.y - track.y_px)
             track.diameter_px += share * (wheel.diameter - track.diameter_px)
             track.hits, track.last_seen_s, track.lost_s = track.hits + 1, sighting.capture_s, None
+            if sighting.faces and (face := sighting.faces.get(wheel)) is not None:
+                track.face = face if track.face is None else 0.7 * track.face + 0.3 * face
+            track.seen_x_px, track.seen_heading = wheel.x, math.copysign(track.hits > 1, track.speed_px_s or 0)
             score, centre = min(wheel.score, SCORE_CAP), self._geometry.ground_at_line_px(wheel.x, wheel.y)
             track.add(place, score, (wheel.diameter, centre + wheel.diameter / 2, centre))
             return
@@ -195,8 +218,9 @@ class Tracker:
     def _alive(self, track: Track, sighting: Sighting) -> bool:
         if not -track.diameter_px < track.x_px < self._width_px + track.diameter_px:
             # One more frame, in which the counter sees on which side it left.
-            return track.side != math.copysign(1, track.x_px)
-        if track.adrift:
+            return track.side == -math.copysign(1, track.x_px)
+        # A wheel that has left the picture is not brought back by the next lane's traffic.
+        if track.adrift or (track.x_px - track.seen_x_px) * track.seen_heading < -1.5 * track.diameter_px:
             return False
         born = track.born
         if track.side == 0 and any(

@@ -1,7 +1,5 @@
 """Holds a presence signal against what the camera alone makes of the lane, and sets a stuck one aside."""
 
-from dataclasses import replace
-
 from core.counting.counter import Counter
 from core.counting.sighting import Sighting
 from core.events import Vehicle
@@ -41,7 +39,7 @@ class PresenceWatch:
         return bool(self._signal and self.fault and self._vehicles + (self._camera.passage is not None) > 1)
 
     def compare(self, sighting: Sighting, elapsed_s: float, blind: bool) -> None:
-        events = self._camera.step(replace(sighting, presence=None))
+        events = self._camera.step(sighting._replace(presence=None))
         if self._signal is None:
             self._missing_s += elapsed_s
             self.fault = "there is no signal" if self._missing_s > MISSING_S else None

@@ -44,7 +44,9 @@ class Run:
     def step(self, frame: Frame, arrival_s: float, presence: bool | None) -> None:
         self._zero_s = arrival_s - frame.capture_s
         events, counter = self.pipeline.step(frame, presence), self.pipeline.counter
-        assert self.pipeline.sighting
+        if not self.pipeline.counted or not self.pipeline.sighting:
+            return
+        frame = self.pipeline.counted
         self._tracer.add(self.pipeline.sighting, bool(events))
         self._publish(events)
         if counter.passage is None:

@@ -52,6 +52,15 @@ def _is_one_vehicle(boxes: np.ndarray) -> bool:
     return len(boxes) >= 2 and np.diff(np.sort(boxes[:, 0])).max() < MOST_SPACING * np.median(boxes[:, 3])
 
 
+def _axle_boxes(photo: Photo) -> np.ndarray:
+    """An ignored box of full size in line between the truck's wheels is an axle that the labels lack."""
+    boxes = photo.wheels[np.argsort(photo.wheels[:, 0])]
+    left, top, _, height = photo.ignored.T
+    in_line = np.abs(top - np.interp(left, boxes[:, 0], boxes[:, 1], left=np.inf, right=np.inf)) < 0.2 * height
+    size = height / np.median(boxes[:, 3])
+    return np.vstack([boxes, photo.ignored[in_line & (size > 0.95) & (size < 1.5)]])
+
+
 @lru_cache(maxsize=2 * MOST_COMPARED)
 def _read(photo: Photo) -> np.ndarray:
     return read_grey(photo.path)
@@ -59,7 +68,7 @@ def _read(photo: Photo) -> np.ndarray:
 
 @lru_cache(maxsize=128)
 def _cut_out(photo: Photo, others: tuple[Photo, ...]) -> Model:
-    boxes = photo.wheels
+    boxes = _axle_boxes(photo)
     centres = boxes[:, :2] + boxes[:, 2:] / 2 - 0.5
     box_px = np.median(boxes[:, 3])
     typical_px = np.median(np.concatenate([each.wheels[:, 3] for each in (photo, *others)]))

@@ -1,7 +1,6 @@
 """The counter alone, on made-up sightings."""
 
 import tracemalloc
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -114,5 +113,5 @@ def test_memory_is_bounded_however_long_a_vehicle_shakes_on_the_line():
 
 def test_what_only_the_presence_signal_felt_is_reported_as_unknown():
     empty = sightings(SEMI, [-9] * 60)
-    (vehicle,) = events_of(replace(each, presence=20 < index < 40) for index, each in enumerate(empty))
+    (vehicle,) = events_of(each._replace(presence=20 < index < 40) for index, each in enumerate(empty))
     assert (vehicle.vehicle_class, vehicle.flags) == ("unknown", (Flag.WEAK_AXLE,))
