@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from core.detection.merge import Wheel
+from core.detection.outline import tyre_diameter
 
 # The wheel is sampled on this many points across, whatever its size.
 GRID = 44
@@ -14,38 +15,13 @@ RING = (0.2, 0.54)
 # A fit that moves the centre further than this, in diameters, has caught on something else.
 MAX_SHIFT = 0.12
 
-# Where the tyre's outline may be, in the scan's diameters from the centre, and the steps in which it is sought.
-TYRE, RADII = (0.4, 0.6), 21
-
 u64 = np.uint64
-
-
-@njit(inline="always")
-def _tyre_diameter(points: np.ndarray, x: float, y: float, diameter: float, least_votes: float) -> float:
-    """From the ring at which it gets lighter outwards in most directions. The top is left out: that is the arch."""
-    votes, step = np.zeros(RADII + 4), (TYRE[1] - TYRE[0]) * diameter / (RADII - 1)
-    for index in range(len(points)):
-        dx, dy = points[index, 0] - x, points[index, 1] - y
-        radius = math.sqrt(dx * dx + dy * dy)
-        place, outwards = (radius - TYRE[0] * diameter) / step, (dx * points[index, 2] + dy * points[index, 3]) / radius
-        if 0 <= place < RADII and outwards > 0.93 and dy > -0.2 * radius:
-            for near in range(int(place), int(place) + 5):
-                votes[near] += points[index, 4] * max(2.5 - abs(near - 2 - place), 0)
-    best, best_votes = 0, 0.0
-    for place in range(2, RADII + 2):
-        weighted = votes[place] * (1 - 2 * ((place - 2) / (RADII - 1) - 0.5) ** 2)
-        if weighted > best_votes:
-            best, best_votes = place, weighted
-    if best_votes < least_votes:
-        return diameter
-    # The outline takes in some tread and shadow. Its errors and the scan's are unrelated, so the mean beats either.
-    return (diameter + 2 * (TYRE[0] * diameter + (best - 2) * step) / 1.06) / 2
 
 
 @njit("UniTuple(f8, 3)(Array(u1, 2, 'A', readonly=True), f8, f8, f8)", cache=True, nogil=True, error_model="numpy")
 def _centre_of_circles(grey: np.ndarray, x: float, y: float, diameter: float) -> tuple[float, float, float]:
     """The point nearest to the normals of all edges that run around it, and the tyre's diameter. NaN if too few do."""
-    step, reach = max(1, round(diameter / GRID)), (TYRE[1] + 0.03) * diameter
+    step, reach = max(1, round(diameter / GRID)), (RING[1] + 0.07) * diameter
     points, count = np.empty(((2 * int(reach) // step + 3) ** 2, 5), np.float32), 0
     # Only diagonals of the grid, as few as still give some hundreds of points.
     stride = 2 if diameter < 30 * step else 3 if diameter < 44 * step else 5
@@ -85,7 +61,7 @@ def _centre_of_circles(grey: np.ndarray, x: float, y: float, diameter: float) ->
         # Over-relaxed, because the weights hold on to the old centre.
         x += 1.5 * (yy * pull_x - xy * pull_y) / determinant
         y += 1.5 * (xx * pull_y - xy * pull_x) / determinant
-    return x, y, _tyre_diameter(points[:count], x, y, diameter, 4 * diameter / stride)
+    return x, y, tyre_diameter(grey, x, y, diameter)
 
 
 def fitted(grey: np.ndarray, wheel: Wheel) -> Wheel:
