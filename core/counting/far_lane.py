@@ -15,6 +15,7 @@ FAR_SIDE = 0.55
 CARGO_LAG = 0.17
 # The quality that a wheel in the next lane has, and a spare or a tank's end seldom.
 PLAIN_WHEEL = 5.0
+SMALL = 0.5
 # A vehicle's speed stays near its own mean over this long: within a share of it, or so many wheels a second.
 MEAN_OVER_S, SPEED_SHARE, SPEED_WHEELS = 0.5, 0.3, 0.55
 # From this mean speed, in wheels a second, it cannot be going the other way a moment later.
@@ -42,8 +43,11 @@ class FarLane:
     def _has_turned(self, speed_px_s: float, wheel_px: float) -> bool:
         return speed_px_s * self._mean_px_s < 0 and abs(self._mean_px_s) > CANNOT_TURN * wheel_px
 
-    def note_wheels(self, far: Sequence[Track], own: Sequence[Track], outlook: Outlook) -> None:
+    def note_wheels(self, far: Sequence[Track], own: Sequence[Track], outlook: Outlook, unshaded: bool) -> None:
         """Looks for good wheels beyond the lane that do not ride on this lane's vehicle."""
+        # Where that vehicle's shadow has ended, two wheels far smaller than its own need not be plain.
+        small = [track for track in far if outlook.wheel and track.diameter_px < SMALL * outlook.wheel.diameter]
+        plain = SURE if unshaded and len(small) >= 2 else PLAIN_WHEEL
         speeds = [track.speed_px_s or 0 for track in own] + [outlook.speed_px_s] * outlook.has_crossed
         for track in far:
             speed_px_s, wheel = track.speed_px_s or 0, outlook.wheel
@@ -52,7 +56,7 @@ class FarLane:
             # Cargo stands higher than its vehicle's wheels reach.
             too_low = outlook.casts_shadow and wheel and track.shape_px[1] > wheel.y - wheel.diameter / 2
             keeps_pace = any(_same_pace(speed_px_s, other, CARGO_LAG) for other in speeds)
-            if not keeps_pace or (too_low and track.quality > PLAIN_WHEEL):
+            if not keeps_pace or (too_low and track.quality > plain):
                 self._tracked_s, self._speed_px_s = track.last_seen_s, speed_px_s
                 if not any(FAR_SIDE < speed_px_s / (other or math.inf) < 1 + CARGO_LAG for other in speeds):
                     self.other_vehicle_s = track.last_seen_s

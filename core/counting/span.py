@@ -89,8 +89,9 @@ class Span:
         seen = [track for track in tracks if track.hits > 2 and track.last_seen_s == now_s]
         wheels = [track for track in seen if self.in_lane(track)]
         far_lane = self.far_lane
+        unshaded = outlook.casts_shadow and not wheels and not sighting.at(sighting.grounded, geometry.line_column_px)
         if len(wheels) < len(seen):
-            far_lane.note_wheels([track for track in seen if track not in wheels], wheels, outlook)
+            far_lane.note_wheels([track for track in seen if track not in wheels], wheels, outlook, unshaded)
         # Not even the next lane's vehicles are as low as a drawbar.
         own = (
             sighting.grounded if sighting.tall is None else sighting.grounded | ((sighting.cover > 1) & ~sighting.tall)
@@ -102,7 +103,6 @@ class Span:
         self._first_s, least_px = min(self._first_s, now_s), (2 if outlook.in_passage else 4) * geometry.min_wheel_px
         watching = now_s - self._first_s > GHOST_S and (outlook.in_passage or not outlook.wheel)
         foreign = watching and _foreign_columns(*columns, limit) * cell_px > least_px
-        unshaded = outlook.casts_shadow and not wheels and not sighting.at(sighting.grounded, geometry.line_column_px)
         far_lane.note_frame(now_s, elapsed_s, outlook, foreign, unshaded, bool(wheels))
 
         on_wheels, line = np.zeros(len(sighting.cover), bool), int(geometry.line_column_px / cell_px)
