@@ -33,6 +33,8 @@ LEAST_WORK, WORK_A_WINDOW = 50_000, 5
 SIZE_SPREAD = 2.5
 # At one distance, a scooter's wheel against a truck's.
 LEAST_SIZE_SHARE = 0.38
+# In wheels a second.
+QUEUE_SPEED = 6.0
 # Wheels are between these sizes, and a lane's nearest and furthest wheels run this far apart.
 WHEEL_RANGE_M, LANE_DEPTH_M = (0.55, 1.1), 2.4
 # A truck's wheel, and the most by which a lane's far side is taken to stand higher in the picture than its near side.
@@ -51,17 +53,26 @@ def _overlap(a: Run, b: Run) -> bool:
     return a.times_s[0] - PAUSE_S <= b.times_s[1] and b.times_s[0] - PAUSE_S <= a.times_s[1]
 
 
-def _drive_apart(far: Run, near: Run, least_ratio: float) -> bool:
+def _drive_apart(far: Run, near: Run) -> bool:
     """Whether two runs were in view together at speeds that one vehicle's wheels cannot have. Its far wheels seem
-    slower than its near ones, but by no less than `least_ratio`.
+    slower than its near ones, but not by half.
     """
     far_speeds, near_speeds = far.speeds_px_s(), near.speeds_px_s()
     apart = []
     for moment, speeds in far_speeds.items():
         if moment in near_speeds and np.abs(speeds).min() > 2 * far.diameter_px:
-            ratios = speeds / (min(near_speeds[moment], key=abs) or 1e-9)
-            apart.append(not ((least_ratio < ratios) & (ratios < 1.3)).any())
+            near_px_s = min(near_speeds[moment], key=abs) or 1e-9
+            ratios = speeds / near_px_s
+            # In a queue, each vehicle of one lane creeps at its own pace.
+            creeping = max(abs(near_px_s), np.abs(speeds).min()) < QUEUE_SPEED * near.diameter_px
+            apart.append(not creeping and not ((ratios > 0.45) & (ratios < 1.3)).any())
     return len(apart) >= 3 and sum(apart) > 0.7 * len(apart)
+
+
+def _seen_together(far: Run, near: Run) -> bool:
+    """Whether they were so close in the same frames that they cannot be two vehicles in one lane."""
+    gaps = np.abs(far.table[:, None, :2] - near.table[None, :, :2])
+    return bool(np.count_nonzero((gaps[..., 0] == 0) & (gaps[..., 1] < 2 * near.diameter_px)) >= 2)
 
 
 def _is_too_small(run: Run, runs: list[Run], rows: dict[Run, float]) -> bool:
@@ -89,10 +100,7 @@ def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[l
         # Plain wheels that are far too small and high cannot be a part of the vehicle before them.
         plain = run.weight > 2.5 * len(run.rows) and rows[nearest] - rows[run] > 0.65 * nearest.diameter_px
         alone += [] if beside else [run]
-        # A plain far wheel is seen whole, so its size says how much slower it should seem.
-        apart = any(
-            _drive_apart(run, other, max(0.8 * run.diameter_px / other.diameter_px * plain, 0.45)) for other in beside
-        )
+        apart = any(_drive_apart(run, other) or (plain and _seen_together(run, other)) for other in beside)
         if apart or (too_small and plain) or (lower and not beside and (oncoming or too_small)):
             far.append(run)
         # A run beside a lower one is that vehicle's cargo, spare or far side.

@@ -74,7 +74,7 @@ class Counter:
             flags = self._blindness.flags_of(sighting, elapsed_s, abs(self.odometer.speed_px_s), self._wheel_px())
             if self.passage:
                 self.passage.flags |= flags
-        events = self._close() if not covered and (released or self._gap_is_sure()) else self._part_at_seam()
+        events = self._close() if not covered and (released or self._gap_is_sure(sighting)) else self._part_at_seam()
         self.outlook = self._outlook()
         return events
 
@@ -224,20 +224,26 @@ class Counter:
         events, self.passage = self._close(), rear
         return events
 
-    def _gap_is_sure(self) -> bool:
+    def _gap_is_sure(self, sighting: Sighting) -> bool:
         if (passage := self.passage) is None:
             return False
         passage.free_frames += 1
         queue_speed, following_s = IN_FAR_TRAFFIC if self._span.far_lane.is_busy else (QUEUE_SPEED, FOLLOWING_S)
         queueing = abs(self.odometer.speed_px_s) < queue_speed * self._wheel_px()
         long_enough = passage.free_frames >= 2 and (queueing or self._last_s - passage.end_s >= following_s)
-        return long_enough and self._last_s - self._first_s > 2 * SETTLING_S and not self._is_too_soon(passage)
+        return (
+            long_enough and self._last_s - self._first_s > 2 * SETTLING_S and not self._is_too_soon(passage, sighting)
+        )
 
-    def _is_too_soon(self, passage: Passage) -> bool:
-        """No vehicle ends just behind its only axle. That is a part of it which looks like the background."""
+    def _is_too_soon(self, passage: Passage, sighting: Sighting) -> bool:
+        """No vehicle ends just behind its only axle, nor within a wheelbase of it while its shadow lasts. That is a
+        part of it which looks like the background.
+        """
         if passage.flags or self._last_s - passage.end_s > 2 or len(axles := passage.verdict().axles) != 1:
             return False
-        return 0 < (self.odometer.reading_px - axles[0].place_px) * passage.heading < 2 * axles[0].diameter_px
+        behind = (self.odometer.reading_px - axles[0].place_px) * passage.heading / axles[0].diameter_px
+        shaded = sighting.shaded is not None and sighting.at(sighting.shaded, self._geometry.line_column_px)
+        return 0 < behind < (6 if shaded else 2)
 
     def _close(self) -> list[Event]:
         passage, self.passage, self._crossings_seen = self.passage, None, 0

@@ -63,9 +63,9 @@ def judge(candidates: Sequence[Axle], heading: int, far_ground_row_px: float, wh
     for axle in fitting:
         twins = [other for other in standing if other is not axle and axle.pitch_to(other) < GROUP_PITCH]
         quality = axle.quality * _likeness(axle, twins, lift(axle))
-        if quality < 2 * BEYOND_DOUBT * plain:
-            quality *= _resemblance(axle, standing, lift(axle))
-            quality *= 0.3 if first and axle is not first and axle.pitch_to(first) < STEERING_ROOM else 1
+        if first and quality < 2 * BEYOND_DOUBT * plain and axle is not first and axle.pitch_to(first) < STEERING_ROOM:
+            quality *= 0.3
+        quality *= _resemblance(axle, standing, lift(axle))
         in_tandem = any(TANDEM_PITCH[0] < axle.pitch_to(other) < TANDEM_PITCH[1] for other in twins)
         matches = in_tandem and abs(lift(axle)) < GROUND_SLACK / 2 and abs(axle.diameter_px / diameter_px - 1) < 0.07
         if quality >= max(FAINT, (MATCHING if matches else IN_TANDEM if in_tandem else ALONE) * plain):
@@ -85,14 +85,14 @@ def judge(candidates: Sequence[Axle], heading: int, far_ground_row_px: float, wh
 
 
 def _resemblance(axle: Axle, standing: Sequence[Axle], lift: float) -> float:
-    """A factor on a faint wheel's quality. A vehicle's wheels look alike, and a tank's end or a far wheel like none."""
+    """A factor on a wheel's quality. A vehicle's wheels look alike, and a tank's end or a far wheel like none."""
     others = [other.face for other in standing if other is not axle and other.face is not None]
     if axle.face is None or not others:
         return 1
     least = min(unlikeness(axle.face, other) for other in others)
     if least < ALIKE and axle.quality >= SURE and relief(axle.face) > LEAST_RELIEF:
         return 2
-    return 0.4 if least > UNLIKE and lift > GROUND_SLACK / 2 else 1
+    return 0.35 if least > UNLIKE and lift > GROUND_SLACK / 2 else 1
 
 
 def _likeness(axle: Axle, twins: Sequence[Axle], lift: float) -> float:

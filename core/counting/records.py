@@ -35,6 +35,7 @@ PLAIN, MURKY, DULL_WHEEL = 11.0, 6.8, 0.35
 class _Reported:
     vehicle: Vehicle
     verdict: Verdict
+    rear_overhang_px: float
 
 
 def _is_odd(verdict: Verdict) -> bool:
@@ -49,12 +50,22 @@ def _is_odd(verdict: Verdict) -> bool:
     return too_many or steers or verdict.has_strangers or not 1.6 < max(spacings) < MAX_SPACING
 
 
+def _overhangs_px(passage: Passage, verdict: Verdict) -> tuple[float, float]:
+    """How far the body reaches beyond its first axle and its last."""
+    if not verdict.axles:
+        return 0, 0
+    heading, ends_px = (
+        passage.heading,
+        (passage.end_px, passage.moved_px) if passage.grounded_frames else (passage.end_px,),
+    )
+    rear_px = min((end_px - verdict.axles[-1].place_px) * heading for end_px in ends_px)
+    return (verdict.axles[0].place_px - passage.start_px) * heading, rear_px
+
+
 def _overhangs(passage: Passage, verdict: Verdict) -> bool:
     """Whether the body reaches so far beyond its end axles that there must be another."""
-    front = (verdict.axles[0].place_px - passage.start_px) * passage.heading / verdict.diameter_px
-    ends_px = (passage.end_px, passage.moved_px) if passage.grounded_frames else (passage.end_px,)
-    rear = min((end_px - verdict.axles[-1].place_px) * passage.heading for end_px in ends_px) / verdict.diameter_px
-    return not (passage.flags or passage.far_traffic) and max(front, rear) > MAX_OVERHANG
+    is_measured = not (passage.flags or passage.far_traffic)
+    return is_measured and max(_overhangs_px(passage, verdict)) > MAX_OVERHANG * verdict.diameter_px
 
 
 class Recorder:
@@ -104,7 +115,10 @@ class Recorder:
             raised_positions=verdict.raised_positions,
             measures=measures,
         )
-        self._recent = [*self._recent[1 - REMEMBERED :], _Reported(vehicle, verdict)]
+        self._recent = [
+            *self._recent[1 - REMEMBERED :],
+            _Reported(vehicle, verdict, _overhangs_px(passage, verdict)[1]),
+        ]
         return vehicle
 
     def _is_black(self, verdict: Verdict) -> bool:
@@ -163,6 +177,7 @@ class Recorder:
             and passage.top_speed_px_s < REVERSING_SPEED * diameter
             and abs(last.verdict.diameter_px - diameter) < 0.1 * diameter
             and abs(last.verdict.ground_row_px - verdict.ground_row_px) < 0.1 * diameter
+            and _overhangs_px(passage, verdict)[0] > min(last.rear_overhang_px, 3 * diameter) - 1.2 * diameter
             and all(
                 abs(now_px - then_px) <= 0.06 * then_px + 0.1 * diameter
                 for now_px, then_px in zip(verdict.spacings_px[::-1], last.verdict.spacings_px, strict=True)
