@@ -63,7 +63,10 @@ class Run:
 
     @property
     def heading(self) -> int:
-        """1 to the right, −1 to the left: from where the first wheels were to where the last were."""
+        """1 to the right, −1 to the left: by the steps of lone wheels, or else from the first wheels to the last."""
+        votes = sum(np.sign(speeds[0]) for speeds in self.speeds_px_s().values() if len(speeds) == 1)
+        if abs(votes) >= 2:
+            return int(np.sign(votes))
         time, x = self.table[:, 0], self.table[:, 1]
         return 1 if x[time == time[-1]].mean() > x[time == time[0]].mean() else -1
 
@@ -75,6 +78,12 @@ class Run:
             later: (after - before[:, None]).ravel() / (later - earlier)
             for (earlier, before), (later, after) in pairwise(frames)
         }
+
+    @property
+    def has_tandem(self) -> bool:
+        """Whether two of its wheels often stand closer than a motorcycle's."""
+        time, x = self.table[np.lexsort(self.table.T[1::-1]), :2].T
+        return np.count_nonzero((np.diff(time) == 0) & (np.diff(x) < 1.7 * self.diameter_px)) >= 5
 
     @property
     def is_traffic(self) -> bool:

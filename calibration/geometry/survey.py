@@ -33,6 +33,8 @@ LEAST_WORK, WORK_A_WINDOW = 50_000, 5
 SIZE_SPREAD = 2.5
 # At one distance, a scooter's wheel against a truck's.
 LEAST_SIZE_SHARE = 0.38
+# A caravan's wheel at the lane's far side, against a truck's at its near side.
+LEAST_TANDEM_SHARE = 0.33
 # In wheels a second.
 QUEUE_SPEED = 6.0
 # Wheels are between these sizes, and a lane's nearest and furthest wheels run this far apart.
@@ -90,15 +92,21 @@ def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[l
     heavy = [run for run in runs if run.weight >= 0.25 * np.median([other.weight for other in runs])]
     nearest = max(heavy, key=lambda run: rows[run])
     lens_px = ASSUMED_FOCAL_SHARE * width_px
-    furthest_m = lens_px * WHEEL_RANGE_M[1] / max(run.diameter_px for run in heavy) + LANE_DEPTH_M
+    largest_px = max(run.diameter_px for run in heavy)
+    furthest_m = lens_px * WHEEL_RANGE_M[1] / largest_px + LANE_DEPTH_M
+    beyond_px = (
+        _far_side_px([run for run in heavy if run.diameter_px > largest_px / 2], rows, width_px) - 0.08 * largest_px
+    )
     own, far, alone = [], [], []
     for run in runs:
         lower = [other for other in heavy if rows[other] - rows[run] > 0.22 * other.diameter_px]
         beside = [other for other in lower if _overlap(run, other) and other.weight > 0.3 * run.weight]
-        oncoming = run.heading != nearest.heading and rows[nearest] - rows[run] > 0.65 * nearest.diameter_px
+        is_high = rows[run] < beyond_px or rows[nearest] - rows[run] > 0.65 * nearest.diameter_px
+        oncoming = is_high and run.heading != nearest.heading
         too_small = lens_px * WHEEL_RANGE_M[0] / run.diameter_px > furthest_m
+        too_small |= is_high and run.diameter_px < LEAST_TANDEM_SHARE * largest_px and run.has_tandem
         # Plain wheels that are far too small and high cannot be a part of the vehicle before them.
-        plain = run.weight > 2.5 * len(run.rows) and rows[nearest] - rows[run] > 0.65 * nearest.diameter_px
+        plain = is_high and run.weight > 2.5 * len(run.rows)
         alone += [] if beside else [run]
         apart = any(_drive_apart(run, other) or (plain and _seen_together(run, other)) for other in beside)
         if apart or (too_small and plain) or (lower and not beside and (oncoming or too_small)):

@@ -65,7 +65,7 @@ class Counter:
         own = [track for track in self.tracker.tracks if span.holds(track) and span.in_lane(track)]
         if wheel and self.outlook.has_crossed:  # Far-side wheels and cargo move less.
             own = [track for track in own if track.shape_px[1] > wheel.y + 0.15 * wheel.diameter]
-        self.odometer.update(sighting, own, elapsed_s, self.outlook.has_crossed and span.far_lane.is_busy)
+        self.odometer.update(sighting, own, elapsed_s, self.outlook.has_crossed and self._sees_far_traffic())
         if covered:
             self._extend(sighting)
         for track in self.tracker.tracks:
@@ -99,6 +99,15 @@ class Counter:
                 track, 1 if (track.speed_px_s or 0) > 0 else -1, self.odometer.place_of(track.x_px), self._last_s
             )
         return self._close()
+
+    def _sees_far_traffic(self) -> bool:
+        """Even a faint wheel tells of it, if it shows under this vehicle and goes the other way."""
+        speed_px_s = self.odometer.speed_px_s
+        return self._span.far_lane.is_busy or any(
+            (track.speed_px_s or 0) * speed_px_s < -(track.diameter_px**2) and not self._span.in_lane(track)
+            for track in self.tracker.tracks
+            if track.hits > 1
+        )
 
     def _moves_visibly(self) -> bool:
         return self.odometer.measured and abs(self.odometer.step_px) > 0.1 * self._geometry.min_wheel_px

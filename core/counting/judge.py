@@ -19,7 +19,7 @@ GROUND_SLACK = 0.2
 SIZE_RANGE = (0.58, 1.5)
 # The spacing of a tandem, in diameters.
 TANDEM_PITCH = (0.85, 1.6)
-# A front wheel needs this much room to steer, so what seems a faint wheel so close to it is a bumper or a step.
+# The room that a front wheel needs to steer, in diameters.
 STEERING_ROOM = 1.35
 # Faces under the first unlikeness are one make of wheel, unless they show nothing at all. Over the second they are not.
 ALIKE, UNLIKE, LEAST_RELIEF = 0.2, 0.38, 0.2
@@ -63,7 +63,7 @@ def judge(candidates: Sequence[Axle], heading: int, far_ground_row_px: float, wh
     for axle in fitting:
         twins = [other for other in standing if other is not axle and axle.pitch_to(other) < GROUP_PITCH]
         quality = axle.quality * _likeness(axle, twins, lift(axle))
-        if first and quality < 2 * BEYOND_DOUBT * plain and axle is not first and axle.pitch_to(first) < STEERING_ROOM:
+        if first and first in twins and quality < 2 * BEYOND_DOUBT * plain and _cannot_steer(axle, first, lift(axle)):
             quality *= 0.3
         quality *= _resemblance(axle, standing, lift(axle))
         in_tandem = any(TANDEM_PITCH[0] < axle.pitch_to(other) < TANDEM_PITCH[1] for other in twins)
@@ -84,13 +84,23 @@ def judge(candidates: Sequence[Axle], heading: int, far_ground_row_px: float, wh
     return Verdict(tuple(sorted(axles, key=lambda axle: heading * axle.place_px)), doubtful, len(strangers) >= 2)
 
 
+def _cannot_steer(axle: Axle, first: Axle, lift: float) -> bool:
+    """Beside the first axle there can only be a second steered one, which is as large and has room to turn."""
+    is_lesser = lift > GROUND_SLACK / 2 and axle.diameter_px < 0.9 * first.diameter_px
+    return is_lesser or axle.pitch_to(first) < STEERING_ROOM
+
+
 def _resemblance(axle: Axle, standing: Sequence[Axle], lift: float) -> float:
     """A factor on a wheel's quality. A vehicle's wheels look alike, and a tank's end or a far wheel like none."""
     others = [other.face for other in standing if other is not axle and other.face is not None]
     if axle.face is None or not others:
         return 1
     least = min(unlikeness(axle.face, other) for other in others)
-    if least < ALIKE and axle.quality >= SURE and relief(axle.face) > LEAST_RELIEF:
+    if (
+        least < (ALIKE if lift < GROUND_SLACK / 2 else ALIKE / 2)
+        and axle.quality >= SURE
+        and relief(axle.face) > LEAST_RELIEF
+    ):
         return 2
     return 0.35 if least > UNLIKE and lift > GROUND_SLACK / 2 else 1
 

@@ -15,6 +15,12 @@ HANDOVER_S = 0.4
 CREEPING_SPEED, LEAST_SEAM_S = 7.0, 0.1
 
 
+def _cannot_be(new: Track, old: Track, heading: int) -> bool:
+    """Whether a wheel came in after another had gone by. If they have one place, the odometer has slipped."""
+    has_gone = old.last_seen_s < new.born_s and (old.seen_x_px - new.born.x) * heading > 0.7 * old.diameter_px
+    return has_gone and old.quality >= SURE
+
+
 @dataclass
 class Seam:
     """A stretch where only shadow covered the line: a gap, or a dark drawbar. The axles behind it will tell."""
@@ -98,6 +104,8 @@ class Passage:
         next_back = max(returning, key=lambda crossing: crossing.capture_s) if returning and is_sure else None
         nearest = min(alike, key=lambda crossing: abs(crossing.place_px - place_px), default=None)
         if nearest and abs(nearest.place_px - place_px) < LEAST_PITCH * 0.8 * diameter:
+            if nearest.heading == heading and is_sure and _cannot_be(track, nearest.track, heading):
+                self.flags.add(Flag.WEAK_AXLE)
             is_neighbour = next_back and nearest in returning and abs(next_back.place_px - place_px) < 2 * diameter
             return next_back if is_neighbour else nearest
         # A wheel that was lost in the middle of the picture, just before another turned up there, is that one.
