@@ -83,7 +83,7 @@ class Run:
     def has_tandem(self) -> bool:
         """Whether two of its wheels often stand closer than a motorcycle's."""
         time, x = self.table[np.lexsort(self.table.T[1::-1]), :2].T
-        return np.count_nonzero((np.diff(time) == 0) & (np.diff(x) < 1.7 * self.diameter_px)) >= 5
+        return int(np.count_nonzero((np.diff(time) == 0) & (np.diff(x) < 1.7 * self.diameter_px))) >= 5
 
     @property
     def is_traffic(self) -> bool:

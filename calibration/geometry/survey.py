@@ -115,11 +115,12 @@ def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[l
         elif not beside:
             own.append(run)
     limit_px = -math.inf
-    far = [run for run in far if run.weight >= 20]
-    # Wheels that never show without one of this lane's vehicles may be its far side, whose row a motorcycle can have.
-    if far and any(rows[run] < np.median([rows[other] for other in far]) + 0.15 * run.diameter_px for run in alone):
+    if far := [run for run in far if run.weight >= 20]:
         edges = [rows[run] + max(0.1 * run.diameter_px, 0.12 * (rows[nearest] - rows[run])) for run in far]
-        limit_px = float(np.quantile(edges, 0.9, weights=[run.weight for run in far], method="inverted_cdf"))
+        edge_px = float(np.quantile(edges, 0.9, weights=[run.weight for run in far], method="inverted_cdf"))
+        # Wheels that never show without one of this lane's vehicles may be its far side, where a motorcycle can ride.
+        if any(rows[run] < edge_px for run in alone):
+            limit_px = edge_px
     return [run for run in own if rows[run] > limit_px] or [nearest], limit_px
 
 

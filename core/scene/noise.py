@@ -33,7 +33,7 @@ def _flicker(now: np.ndarray, before: np.ndarray, gain: np.ndarray) -> tuple[flo
         for left in range(0, now.shape[1] - CELL_PX - 2, CELL_PX):
             light = now[y, left + 2]
             if light < CLIPPED:
-                change = 0
+                change = np.int64(0)
                 for x in range(left, left + CELL_PX):
                     own = np.int64(now[y, x]) - np.int64(before[y, x])
                     change += abs(np.int64(now[y, x + 2]) - np.int64(before[y, x + 2]) - own)

@@ -1,8 +1,11 @@
+from dataclasses import replace
 from itertools import count
 
 import pytest
 
-from core.budget import BudgetedSearch
+from calibration.simulation.clip import simulate
+from calibration.simulation.scenarios import SCENARIOS
+from core.budget import PUT_OFF, BudgetedSearch
 from core.detection.merge import Wheel
 from core.detection.scanner import Scanner
 from core.detection.search import Search
@@ -65,8 +68,6 @@ def test_a_tightening_clock_sheds_in_order_and_each_cut_can_be_repeated():
         cut = finding.shedding
         if cut is None:
             stages.append("nothing")
-        elif not cut.levels:
-            stages.append("frame")
         else:
             stages.append(
                 "columns" if cut.span_px else "scales" if len(cut.levels) < len(scanner.levels) else "survivors"
@@ -75,18 +76,42 @@ def test_a_tightening_clock_sheds_in_order_and_each_cut_can_be_repeated():
             assert search()[0].repeat(GREY, expected, cut) == finding
         budget_s *= 0.85
     assert list(dict.fromkeys(stages)) == ["nothing", "survivors", "scales", "columns"]
-    # With no time at all, every second frame still gets the least search.
-    assert [bool(budgeted.find(GREY, expected, clock()).shedding.levels) for _ in range(4)] == [False, True] * 2
+    # With no time at all, the least search is still made if it is asked for.
+    assert not budgeted.fits(0)
+    assert budgeted.find(GREY, expected, clock()).wheels
+
+
+def stepped(clip, ticks):
+    """Time passes by one tick whenever the clock is read. Returns the events, the cuts and the frames counted."""
+    pipeline = Pipeline(SIDE_LANE, load_model(), Deadline(ticks, count().__next__))
+    events, cuts, counted_s = [], [], []
+    for frame in clip.frames():
+        events += pipeline.step(frame)
+        cuts.append(pipeline.shedding)
+        counted_s.append(pipeline.counted and pipeline.counted.capture_s)
+    return events, cuts, counted_s
+
+
+def test_a_search_that_does_not_fit_takes_the_place_of_the_next_frame():
+    clip = simulate(replace(SCENARIOS["free-flow"], heading=1, speed_kmh=(8, 12)), 3, 4)
+    vehicles, cuts, counted_s = stepped(clip, 1)
+    assert [(each.axles, each.flags) for each in vehicles] == [(each["axles"], ()) for each in clip.truth["vehicles"]]
+    put_off = [index for index, cut in enumerate(cuts[:-1]) if cut == PUT_OFF]
+    assert len(put_off) > len(cuts) / 5
+    for index in put_off:
+        assert counted_s[index : index + 2] == [None, pytest.approx(index / clip.fps)]
+        assert cuts[index + 1].levels
+
+
+def test_dropping_frames_of_fast_traffic_says_degraded():
+    vehicles, _, _ = stepped(traffic("fast", 3, vehicles=3), 1)
+    assert vehicles and all(Flag.DEGRADED in each.flags for each in vehicles)
 
 
 @pytest.mark.parametrize("ticks", [1, 4, 9, 14])
 def test_shed_work_never_changes_a_count_without_a_flag(ticks):
-    clip, clock = traffic("free-flow", 3, vehicles=4), count().__next__
-    pipeline = Pipeline(SIDE_LANE, load_model(), Deadline(ticks, clock))
-    vehicles, cuts = [], []
-    for frame in clip.frames():
-        vehicles += pipeline.step(frame)
-        cuts.append(pipeline.shedding)
+    clip = traffic("free-flow", 3, vehicles=4)
+    vehicles, cuts, _ = stepped(clip, ticks)
     assert any(cuts)
     for vehicle, truth in zip(vehicles, clip.truth["vehicles"], strict=True):
         assert vehicle.axles == truth["axles"] or Flag.DEGRADED in vehicle.flags

@@ -20,10 +20,11 @@ class Truck:
     axles_m: list[float]
     lifts_m: dict[int, float] | None = None
     scores: dict[int, float] | None = None
+    tail_m: float = 1.5
 
     @property
     def length_m(self):
-        return self.axles_m[-1] + 1.5
+        return self.axles_m[-1] + self.tail_m
 
 
 def sightings(truck, noses_m, kept=None, jitter_px=0.0, seed=0, presence=None):

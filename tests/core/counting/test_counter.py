@@ -115,3 +115,19 @@ def test_what_only_the_presence_signal_felt_is_reported_as_unknown():
     empty = sightings(SEMI, [-9] * 60)
     (vehicle,) = events_of(each._replace(presence=20 < index < 40) for index, each in enumerate(empty))
     assert (vehicle.vehicle_class, vehicle.flags) == ("unknown", (Flag.WEAK_AXLE,))
+
+
+def test_another_vehicle_with_the_same_axles_cancels_no_record():
+    counter, first, second = Counter(SIDE_LANE), Truck([1.4, 6.0], tail_m=3.5), Truck([1.4, 6.0], tail_m=0.8)
+    there, back = drive([20], 4), drive([20, -9], 4)
+    seen = [*sightings(first, there), *list(sightings(second, [20] * len(there) + back[len(there) :]))[len(there) :]]
+    assert [each.direction for each in standing_records(events_of(seen, counter))] == ["left_to_right", "right_to_left"]
+
+
+def test_a_truck_with_black_wheels_is_flagged():
+    def faced(sighting, spread):
+        return sighting._replace(faces=dict.fromkeys(sighting.wheels, np.array([[20.0] * 10, [spread] * 10])))
+
+    for spread, flags in ((1.5, (Flag.WEAK_AXLE,)), (12, ())):
+        (vehicle,) = events_of(faced(each, spread) for each in sightings(SEMI, drive([30], 8)))
+        assert (vehicle.axles, vehicle.flags) == (5, flags)

@@ -8,6 +8,7 @@ import pytest
 
 from core.detection.evaluator import SCORE, START, STATE
 from core.detection.features import Window
+from core.detection.fit import fitted
 from core.detection.merge import Wheel, merge_hits
 from core.detection.model import ACCEPT, REJECT
 from core.detection.resample import resample, taps
@@ -149,3 +150,10 @@ def test_sparing_saves_most_of_the_work_and_moves_no_wheel():
         assert wheel[:3] == pytest.approx(exact[:3], abs=0.06 * exact.diameter)
         assert wheel.score == pytest.approx(exact.score, rel=0.5)
     assert spared.work < whole.work / 2
+
+
+@pytest.mark.parametrize("error", [0.93, 1.07])
+def test_the_fit_corrects_a_scan_that_has_the_wrong_size(error):
+    grey, wheels = wheels_on_road([60] * 6)
+    ratios = [fitted(grey, Wheel(x, y, error * diameter, 1)).diameter / diameter for x, y, diameter in wheels]
+    assert np.median(ratios) == pytest.approx(1, abs=0.025)
