@@ -7,6 +7,7 @@ import numpy as np
 from core.classes.scheme import AXLE_COUNT, Scheme
 from core.counting.axles import SURE, TAKEN
 from core.counting.blindness import Blindness
+from core.counting.joins import begins_a_vehicle, unseen_gap
 from core.counting.odometer import Odometer
 from core.counting.passage import Passage, Seam
 from core.counting.records import Recorder
@@ -25,8 +26,6 @@ MAX_REPEATS = 4
 QUEUE_SPEED, FOLLOWING_S = 9.0, 0.2
 # The same two while the next lane's traffic is in view, against which a drawbar does not show.
 IN_FAR_TRAFFIC = (4.5, 0.3)
-# In wheels. A motorcycle has more, and a caravan's tandem less.
-SHORTEST_WHEELBASE = 1.8
 
 
 class Counter:
@@ -73,8 +72,10 @@ class Counter:
         if sighting.capture_s > self._first_s:
             flags = self._blindness.flags_of(sighting, elapsed_s, abs(self.odometer.speed_px_s), self._wheel_px())
             if self.passage:
-                self.passage.flags |= flags
-        events = self._close() if not covered and (released or self._gap_is_sure(sighting)) else self._part_at_seam()
+                self.passage.note_doubts(flags, self._last_s)
+        events = (
+            self._close_at_gap() if not covered and (released or self._gap_is_sure(sighting)) else self._part_at_seam()
+        )
         self.outlook = self._outlook()
         return events
 
@@ -218,7 +219,6 @@ class Counter:
         return True
 
     def _part_at_seam(self) -> list[Event]:
-        """A trailer has one group of axles. With a second, what follows the seam is a vehicle of its own."""
         passage = self.passage
         if not passage or not passage.seam or passage.announced or len(passage.crossings) == self._crossings_seen:
             return []
@@ -226,12 +226,18 @@ class Counter:
         if passage.seam.is_brief(self._wheel_px()):
             return []
         front, rear = passage.split_at(passage.seam)
-        verdict = rear.verdict()
-        if len(verdict.axles) < 2 or verdict.spacings_px[0] < SHORTEST_WHEELBASE * verdict.diameter_px:
-            return []
+        return self._close_front(front, rear) if begins_a_vehicle(rear.verdict()) else []
+
+    def _close_front(self, front: Passage, rear: Passage) -> list[Event]:
         self.passage = front
         events, self.passage = self._close(), rear
         return events
+
+    def _close_at_gap(self) -> list[Event]:
+        if self.passage and (seam := unseen_gap(self.passage)):
+            self.passage.flags.add(Flag.BOUNDARY)
+            return self._close_front(*self.passage.split_at(seam))
+        return self._close()
 
     def _gap_is_sure(self, sighting: Sighting) -> bool:
         if (passage := self.passage) is None:

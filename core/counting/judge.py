@@ -35,8 +35,13 @@ def judge(candidates: Sequence[Axle], heading: int, far_ground_row_px: float, wh
     in_lane = [axle for axle in in_lane if axle.quality >= BEYOND_DOUBT * plain]
     ground_px, diameter_px = ground_line(in_lane)
 
+    # Neither cargo nor a spare rides in front, so a plain wheel there is on the road, if the vehicle drives askew.
+    front = min(in_lane, key=lambda axle: heading * axle.place_px)
+    is_askew = whole and front.quality > 0.8 * plain and front.diameter_px > 0.8 * diameter_px
+
     def lift(axle: Axle) -> float:
-        return (ground_px - axle.ground_row_px) / diameter_px
+        height = (ground_px - axle.ground_row_px) / diameter_px
+        return min(height, GROUND_SLACK) if is_askew and axle is front and height < 1.5 * GROUND_SLACK else height
 
     fitting: list[Axle] = []
     for axle in sorted(candidates, key=lambda axle: lift(axle) - min(axle.quality / max(LIKELY * plain, 1), 3)):

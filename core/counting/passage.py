@@ -64,6 +64,13 @@ class Passage:
     # Whether a presence signal has seen this passage, and so decides where it ends.
     announced: bool = False
     seam: Seam | None = None
+    # The first and the last time at which frames were lost or left unexamined.
+    blind_s: tuple[float, float] | None = None
+
+    def note_doubts(self, flags: set[Flag], capture_s: float) -> None:
+        self.flags |= flags
+        if flags:
+            self.blind_s = (self.blind_s[0] if self.blind_s else capture_s, capture_s)
 
     def note_roof(self, place_px: float, row_px: float) -> None:
         if len(self.roof) < MAX_ROOF_PLACES:
@@ -83,8 +90,10 @@ class Passage:
             return
         if track not in crossing.tracks:
             crossing.tracks = [crossing.track, track]
-        if crossing.heading != heading:
-            crossing.net += heading
+        # What came first at this place may have been only a pattern beside the wheel.
+        is_better = crossing.track is track and not track.late and track.quality > 2 * crossing.tracks[0].quality
+        if crossing.heading != heading or is_better:
+            crossing.net += heading * (crossing.heading != heading)
             crossing.heading, crossing.place_px, crossing.capture_s = heading, place_px, capture_s
             crossing.drift_px = self.drift_px
 

@@ -1,12 +1,11 @@
 """Turns finished passages into numbered vehicles, and into reversals of them."""
 
 from dataclasses import dataclass
-from itertools import pairwise
-from statistics import median
 
 from core.classes.scheme import Facts, Scheme
 from core.counting.axles import SURE, Verdict
-from core.counting.faces import relief
+from core.counting.darkness import Darkness
+from core.counting.joins import is_odd
 from core.counting.metres import measures_of
 from core.counting.passage import Passage
 from core.events import UNKNOWN_CLASS, Direction, Event, Flag, Reversal, Vehicle
@@ -19,16 +18,8 @@ REVERSING_SPEED = 13.0
 REVERSAL_WITHIN_S = 600.0
 REMEMBERED = 4
 LEAST_PRESENCE_S = 0.1
-# The longest spacing on one vehicle, and the most axles on one, beyond which a passage is more likely two.
-MAX_SPACING, MAX_AXLES = 13.5, 10
 # The longest overhang in wheels, with the shadow that may be taken for it.
 MAX_OVERHANG = 7.0
-# A wheel with less relief than the first is black. If the blackest wheel of recent vehicles has less than the second,
-# the camera looks into the sun.
-BLACK_WHEEL, BLACK_LANE = 0.12, 0.16
-# Qualities: of a wheel that is plain although it is black, and of a truck's second faintest in deep shade, where
-# its wheels also have less than this relief.
-PLAIN, MURKY, DULL_WHEEL = 11.0, 6.8, 0.35
 
 
 @dataclass(frozen=True)
@@ -36,18 +27,6 @@ class _Reported:
     vehicle: Vehicle
     verdict: Verdict
     rear_overhang_px: float
-
-
-def _is_odd(verdict: Verdict) -> bool:
-    """Whether no single whole vehicle has these axles."""
-    spacings = [spacing_px / verdict.diameter_px for spacing_px in verdict.spacings_px]
-    grounds = [max(axle.ground_row_px for axle in group) for group in verdict.groups]
-    # Two vehicles seldom keep the same distance from the camera.
-    jogs = [abs(median(grounds[:cut]) - median(grounds[cut:])) for cut in range(2, len(grounds) - 1)]
-    too_many = len(verdict.axles) > MAX_AXLES or max(jogs, default=0) > 0.12 * verdict.diameter_px
-    # Behind a long trailer's length comes a group. A lone axle with a wheelbase behind it steers another vehicle.
-    steers = any(before > 6.5 and after > 3 for before, after in pairwise(spacings[1:]))
-    return too_many or steers or verdict.has_strangers or not 1.6 < max(spacings) < MAX_SPACING
 
 
 def _overhangs_px(passage: Passage, verdict: Verdict) -> tuple[float, float]:
@@ -74,7 +53,7 @@ class Recorder:
         # The axles of the last passage that ended, in pixels.
         self.verdict = Verdict()
         self._seq = 0
-        self._reliefs: list[float] = []
+        self._darkness = Darkness(lane.picture.height_px)
         self._recent: list[_Reported] = []
 
     def record(self, passage: Passage) -> Event | None:
@@ -86,10 +65,10 @@ class Recorder:
             return Reversal(self._recent.pop().vehicle.seq, passage.end_s)
 
         flags = set(passage.flags)
-        is_black = self._is_black(verdict)
+        is_black = self._darkness.may_hide_a_wheel(verdict)
         if verdict.doubtful or len(verdict.axles) < 2 or is_black or _overhangs(passage, verdict):
             flags.add(Flag.WEAK_AXLE)
-        if len(verdict.axles) >= 2 and Flag.INCOMPLETE not in flags and _is_odd(verdict):
+        if len(verdict.axles) >= 2 and Flag.INCOMPLETE not in flags and is_odd(verdict):
             flags.add(Flag.BOUNDARY)
         if self._lane.lane.direction not in (None, direction):
             flags.add(Flag.WRONG_WAY)
@@ -121,23 +100,6 @@ class Recorder:
         ]
         return vehicle
 
-    def _is_black(self, verdict: Verdict) -> bool:
-        """A black tandem can merge into one blob, or lose a wheel without a trace. The wheels that are left may be
-        the few that catch some light, so those of the last vehicles tell too.
-        """
-        reliefs = [relief(axle.face) for axle in verdict.axles if axle.face is not None]
-        if not reliefs:
-            return False
-        self._reliefs = [*self._reliefs[-6:], min(reliefs)]
-        in_black_lane = len(self._reliefs) > 2 and median(self._reliefs) < BLACK_LANE
-        qualities = sorted(axle.quality for axle in verdict.axles)
-        if in_black_lane and qualities[0] < PLAIN:
-            return True
-        # Wheels that nearly fill the picture are always faint.
-        has_room = verdict.diameter_px < 0.5 * self._lane.picture.height_px
-        murky = has_room and len(qualities) > 2 and qualities[1] < MURKY and median(reliefs) < DULL_WHEEL
-        return murky or (len(qualities) > 2 and min(reliefs) < (BLACK_WHEEL if in_black_lane else BLACK_WHEEL / 1.4))
-
     def _is_vehicle_sized(self, passage: Passage, verdict: Verdict) -> bool:
         # A loop has felt something that the camera could not follow at all, as in fog.
         if passage.announced and not passage.moving_frames and passage.end_s - passage.start_s > LEAST_PRESENCE_S:
@@ -151,12 +113,9 @@ class Recorder:
         # The rest of it may have passed while frames were lost.
         least_px = LEAST_LENGTH * self._lane.geometry.min_wheel_px * (0.25 if Flag.FRAMES_LOST in passage.flags else 1)
         long_enough = abs(passage.travel_px) > least_px
-        # What follows a vehicle that the start of the recording cut is its tail, against a background not yet known.
-        is_tail = (
-            bool(self._recent)
-            and Flag.INCOMPLETE in (last := self._recent[-1].vehicle).flags
-            and passage.start_s - last.end_s < 0.5
-        )
+        # What follows so closely is the last vehicle's tail, all the more against a background not yet known.
+        last = self._recent[-1].vehicle if self._recent else None
+        is_tail = last and passage.start_s - last.end_s < (0.5 if Flag.INCOMPLETE in last.flags else 0.25)
         return (
             not is_tail
             and long_enough
@@ -179,7 +138,7 @@ class Recorder:
             and abs(last.verdict.ground_row_px - verdict.ground_row_px) < 0.1 * diameter
             and _overhangs_px(passage, verdict)[0] > min(last.rear_overhang_px, 3 * diameter) - 1.2 * diameter
             and all(
-                abs(now_px - then_px) <= 0.06 * then_px + 0.1 * diameter
+                abs(now_px - then_px) <= 0.08 * then_px + 0.2 * diameter
                 for now_px, then_px in zip(verdict.spacings_px[::-1], last.verdict.spacings_px, strict=True)
             )
         )

@@ -131,3 +131,10 @@ def test_a_truck_with_black_wheels_is_flagged():
     for spread, flags in ((1.5, (Flag.WEAK_AXLE,)), (12, ())):
         (vehicle,) = events_of(faced(each, spread) for each in sightings(SEMI, drive([30], 8)))
         assert (vehicle.axles, vehicle.flags) == (5, flags)
+
+
+def test_two_vehicles_whose_gap_fell_into_lost_frames_give_two_flagged_records():
+    pair, noses_m = Truck([1.4, 6.0, 7.3, 20.0, 25.5, 26.8]), drive([45], 12)
+    kept = [not 9 < nose_m < 16 for nose_m in noses_m]
+    vehicles = events_of(sightings(pair, noses_m, kept))
+    assert [(each.axles, Flag.BOUNDARY in each.flags) for each in vehicles] == [(3, True), (3, True)]
