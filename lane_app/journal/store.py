@@ -21,8 +21,8 @@ log = structlog.get_logger()
 
 # A day of a busy lane, in about 30 MB.
 MAX_UNSTORED = 20_000
-# A one-way message leaves the journal's outbox before it is sent, so a crash costs the line at most a window of them.
-WINDOW, ONE_WAY_WINDOW = 256, 16
+# A one-way message leaves the journal's outbox before it is sent, so a crash costs the line a window of them.
+WINDOW, ONE_WAY_WINDOW = 256, 1
 POLL_S, RETRY_S = 0.5, 1.0
 
 

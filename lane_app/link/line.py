@@ -70,7 +70,7 @@ class Line:
 
     @property
     def stalled_s(self) -> float:
-        return time.monotonic() - self._progress_s if self._unwritten else 0.0
+        return time.monotonic() - self._progress_s if self._unwritten or self.in_driver_bytes else 0.0
 
     @property
     def in_driver_bytes(self) -> int:

@@ -75,7 +75,8 @@ class LinkWorker(Worker):
 
     def _talk(self, line: Line, link: Link) -> None:
         talker = self._talker
-        if not line.is_busy and (data := talker.speak(time.monotonic())):
+        # Not while the driver holds bytes: closing the port drops them, and their records would count as sent.
+        if self.is_flushed and (data := talker.speak(time.monotonic())):
             self._spoken_at_byte = line.written_bytes
             line.write(data)
         talker.hear(line.read(URGENT_POLL_S if talker.is_urgent else POLL_S), time.monotonic())

@@ -27,6 +27,11 @@ class OneWay(SentenceTalker):
             self._outbox.settle()
         return b""
 
+    @property
+    def is_urgent(self) -> bool:
+        """The store hands a backlog over line by line, each after a commit."""
+        return self._outbox.behind > 0 and not self._head_is_out
+
     def interrupt(self, begun: bool) -> None:
         if self._head_is_out and begun:  # Even a part of it may have arrived, and a repeat could bill twice.
             self._outbox.settle()

@@ -83,7 +83,7 @@ def test_a_vehicle_is_on_disk_before_the_link_sees_it_and_numbers_outlast_a_cloc
 @pytest.mark.parametrize("at_most_once", [False, True])
 def test_a_failing_disk_gets_a_new_epoch_and_is_caught_up(start, tmp_path, at_most_once):
     rig = start(at_most_once=at_most_once)
-    before = rig.add(3 if at_most_once else 300)
+    before = rig.add(1 if at_most_once else 300)
     with unwritable(tmp_path):
         during = rig.add(400)
         rig.store.add(*reversal(during[0]))
@@ -98,6 +98,15 @@ def test_a_failing_disk_gets_a_new_epoch_and_is_caught_up(start, tmp_path, at_mo
     rig.store.stop()
     assert stored(tmp_path) == list(map(key, before + during + after))
     assert (stored(tmp_path, waiting=True), len(stored(tmp_path, with_cancelled=False))) == ([], len(before) + 401)
+
+
+def test_a_one_way_backlog_waits_for_the_disk_while_new_records_go_on(start, tmp_path):
+    rig = start(at_most_once=True)
+    first, *backlog = map(key, rig.add(3))
+    with unwritable(tmp_path):
+        (new,) = map(key, rig.add(1))
+        assert rig.deliver(2) == [first, new]
+    assert rig.deliver(2) == backlog
 
 
 def test_numbers_that_were_sent_but_never_stored_are_not_used_again(start, tmp_path):

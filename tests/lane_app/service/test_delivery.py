@@ -209,3 +209,17 @@ def test_files_and_threads_stay_flat(start, pty_pair):
             until(lambda: last.numbered and seqs(controller)[-1:] == [last.message.record.seq])
             sizes.append((process.num_fds(), process.num_threads()))
     assert all(later <= first for each in sizes[1:] for first, later in zip(sizes[0], each, strict=True))
+
+
+def test_a_slow_one_way_line_takes_one_record_at_a_time_out_of_the_journal(start, pty_pair, tmp_path, monkeypatch):
+    """All that a crash or a stop could cost. A pty has no driver that holds bytes back, so this one is told to."""
+    monkeypatch.setattr(line, "_STALL_MARGIN_S", 0.2)
+    with monkeypatch.context() as slow:
+        slow.setattr(line.Line, "in_driver_bytes", property(lambda self: self.written_bytes))
+        dispatch = start(protocol="lines", heartbeat_s=600)
+        entries = [dispatch.store.add(vehicle(number)) for number in range(40)]
+        until(lambda: entries[-1].numbered and dispatch.link.fault == "the line takes no more bytes")
+        assert len(pty_pair.read_lines(1)) == 1
+        with reading(tmp_path / "state") as reader:
+            assert reader.count(Filter(waiting=True)) == 39
+    assert [int(each.split(b",")[3]) for each in pty_pair.read_lines(39)] == list(range(2, 41))
