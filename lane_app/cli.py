@@ -13,6 +13,7 @@ from click.exceptions import Exit, NoArgsIsHelpError
 
 from core.errors import InputError
 from lane_app import compile_cache
+from lane_app.masking import masked
 
 # The summaries stand here so that --help imports no command, and with that no numba, OpenCV or FFmpeg.
 COMMANDS = {
@@ -119,5 +120,5 @@ def _report_os_error(error: OSError) -> int:
 
 
 def _refuse(message: str) -> int:
-    click.echo("wheelset: " + " ".join(line.strip() for line in message.splitlines()), err=True)
+    click.echo("wheelset: " + " ".join(line.strip() for line in masked(message).splitlines()), err=True)
     return EXIT_BAD_INPUT

@@ -13,6 +13,7 @@ from core.lane import Lane
 from core.lane_file import lane_from_bytes, with_sections
 from core.site import Detector
 from lane_app.files import read_bytes, write_atomically
+from lane_app.masking import masked
 from lane_app.settings import model_path_of
 
 VERSION = 1
@@ -76,8 +77,12 @@ class History:
         if not self._path.is_file() or not self._path.stat().st_size:
             return None
         data = read_bytes(self._path, settings_text.MAX_BYTES, "lane file")
-        model = self._model_named_in(data)
-        return Revision(data.decode(errors="surrogateescape"), (model and _digest(model)) or None, note), model
+        text, model = data.decode(errors="surrogateescape"), self._model_named_in(data)
+        try:
+            lane_from_bytes(data, "")
+        except InputError:  # Perhaps for a password in it, which the history would keep after the file is mended.
+            text = masked(text)
+        return Revision(text, (model and _digest(model)) or None, note), model
 
     def keep_current(self, note: str, suffix: str = ".json") -> None:
         current = self.current(note)

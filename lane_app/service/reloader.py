@@ -3,6 +3,7 @@
 from core.alarms import Alarm
 from core.errors import InputError
 from core.pipeline import Pipeline
+from lane_app.masking import masked
 from lane_app.service.alarms import Alarms
 from lane_app.service.frame_loop import FrameLoop
 from lane_app.service.setup import Changes, Choices, Setup, load_setup
@@ -35,7 +36,7 @@ class Reloader(Worker):
             try:
                 self.loaded = setup = self._checked(load_setup(self._choices))
             except Exception as error:  # Whatever an edit brings about, it must not stop the lane.
-                self._alarms.set(Alarm.SETTINGS_REJECTED, f"{error} (the old settings stay in use)")
+                self._alarms.set(Alarm.SETTINGS_REJECTED, f"{masked(str(error))} (the old settings stay in use)")
                 return
             self._alarms.set(Alarm.SETTINGS_REJECTED, None)
             self._changes.follow(setup.files)

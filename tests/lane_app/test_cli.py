@@ -82,3 +82,22 @@ def test_every_listed_command_loads(run, name):
     status, out, err = run(name, "--help")
     assert status == 0, err
     assert out.startswith(f"Usage: wheelset {name}")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["run", "--lane", "lane.toml", "rtsp://admin:marker@127.0.0.1/x"],
+        ["journal", "list", "--state", "rtsp://admin:m@/marker@127.0.0.1:554/x"],
+        ["controller", "pty", "--lane", "admin:marker@127.0.0.1/x"],
+        ["status", "http://127.0.0.1/x?user=admin&pwd=marker"],
+    ],
+)
+def test_a_password_in_the_wrong_place_is_not_repeated(run, arguments):
+    status, _, err = run(*arguments)
+    assert (status, "marker" in err, "127.0.0.1" in err) == (2, False, True)
+
+
+@pytest.mark.parametrize("text", ["rtsp://[USER@]HOST[:PORT]/PATH", "rtsp://a:{password}@h:554/x@y?pwd={password}"])
+def test_a_url_without_a_password_is_shown_as_it_is(run, text):
+    assert text in run("status", text)[2]

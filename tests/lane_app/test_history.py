@@ -80,3 +80,12 @@ def test_history_is_bounded_and_passes_over_damage(path, monkeypatch):
     files[-2].write_bytes(bytes(100))
     History(path).roll_back()
     assert path.read_bytes() == text(4)
+
+
+@pytest.mark.parametrize("setting", ['source = "rtsp://admin:marker@127.0.0.1/x"', 'password = "a marker"'])
+def test_a_password_that_was_typed_into_the_file_is_neither_shown_nor_kept(path, wheelset, setting):
+    save_lane(path, text(1), "first")
+    path.write_bytes(text(1).replace(b"# source =", setting.encode(), 1))
+    done = wheelset("calibrate", "rollback", "--lane", path)
+    shown_and_kept = [done.stdout, *(each.read_text() for each in History(path).folder.glob("*.undone"))]
+    assert [("***" in each, "marker" in each) for each in shown_and_kept] == [(True, False)] * 2
