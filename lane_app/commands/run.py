@@ -63,9 +63,10 @@ def command(
         setup = load_setup(choices)
 
         # Imported only now, so that bad input is refused before any kernel is compiled.
-        from lane_app.service.service import Service
+        from lane_app.service.service import Service, check_setup
 
         if check:
+            check_setup(choices, setup)
             click.echo(f"{lane_path} is in order.")
             return
         service = Service(choices, setup, state or state_of(lane_path))

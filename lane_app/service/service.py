@@ -30,12 +30,17 @@ RELOAD_GAP_S = 0.5
 SWITCH_INTERVAL_S = 0.0005
 
 
+def check_setup(choices: Choices, setup: Setup) -> None:
+    """Refuses now what would be refused at the first frame."""
+    Pipeline(setup.lane, setup.model, None, setup.scheme)
+    check_budget(choices.budget_ms, setup.lane, setup.model)
+
+
 class Service:
     """Set `stopping`, from a signal handler or any thread, to end `run`."""
 
     def __init__(self, choices: Choices, setup: Setup, state: Path) -> None:
-        Pipeline(setup.lane, setup.model, None, setup.scheme)  # Refuses now what it would refuse at the first frame.
-        check_budget(choices.budget_ms, setup.lane, setup.model)
+        check_setup(choices, setup)
         if setup.lane.calibration and setup.lane.calibration.provisional:
             log.warning("the lane file is provisional; run 'wheelset calibrate auto' with five or more vehicles")
         self._choices, self.state, self.stopping = choices, state, False

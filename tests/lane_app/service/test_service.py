@@ -235,3 +235,10 @@ def test_bad_input_takes_one_line_and_leaves_nothing(wheelset, tmp_path, section
     assert (done.returncode, done.stderr.count("\n"), "marker" in done.stderr) == (2, 1, False)
     assert message in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["lane.toml"]
+
+
+def test_check_refuses_what_the_start_would_refuse(wheelset, tmp_path):
+    command = ("run", "--lane", write_lane(tmp_path), "--source", "rtsp://127.0.0.1:1/x", "--check")
+    assert "in order" in wheelset(*command).stdout
+    done = wheelset(*command, "--budget-ms", 0.0001)
+    assert (done.returncode, "too small" in done.stderr) == (2, True)
