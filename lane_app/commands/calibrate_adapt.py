@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from core.errors import InputError
-from lane_app.commands.options import PATH
+from lane_app.commands.options import LANE_PATH, PATH
 from lane_app.files import check_writable, read_bytes, write_atomically
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def _is_better(clip: "Clip", lane: "Lane", current: "Model", candidate: "Model",
 
 @click.command("adapt")
 @click.argument("recording", metavar="[RECORDING]", required=False, type=PATH)
-@click.option("--lane", "lane_path", required=True, type=PATH, metavar="FILE", help="The lane file.")
+@click.option("--lane", "lane_path", required=True, type=LANE_PATH, metavar="FILE", help="The lane file.")
 @click.option("--trial", type=PATH, metavar="CLIP", help="Another recording, on which to compare the two models.")
 @click.option(
     "--vehicles", "list_path", type=PATH, metavar="FILE.csv", help='Its vehicles in order, in a column headed "axles".'

@@ -10,7 +10,7 @@ import click
 
 from core.errors import InputError
 from core.view.finding import Finding, Grade
-from lane_app.commands.options import PATH, Number, json_option, model_option
+from lane_app.commands.options import LANE_PATH, PATH, Number, json_option, model_option
 from lane_app.files import check_writable
 
 LIVE_S = 30.0
@@ -64,7 +64,7 @@ def _verdict(findings: list[Finding]) -> str:
 
 @click.command("check")
 @click.argument("clip_or_url", metavar="[CLIP_OR_URL]", required=False)
-@click.option("--lane", "lane_path", required=True, type=PATH, metavar="FILE", help="The lane file.")
+@click.option("--lane", "lane_path", required=True, type=LANE_PATH, metavar="FILE", help="The lane file.")
 @click.option(
     "--seconds", type=Number(0.5, 3600), metavar="S", help=f"How long to watch.  [default: a whole clip, or {LIVE_S:g}]"
 )

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from core.errors import InputError
-from lane_app.commands.options import PATH, Number
+from lane_app.commands.options import LANE_PATH, PATH, Number
 from lane_app.files import check_writable
 
 # Frames this far apart let a wheel through unseen.
@@ -15,7 +15,7 @@ LONG_GAP_S = 0.5
 @click.command("record", short_help="Save the camera's video for replay.")
 @click.argument("camera", metavar="[URL_OR_DEVICE]", required=False)
 @click.option(
-    "--lane", "lane_path", type=PATH, metavar="FILE", help="For its camera and password. It need not exist yet."
+    "--lane", "lane_path", type=LANE_PATH, metavar="FILE", help="For its camera and password. It need not exist yet."
 )
 @click.option("--out", required=True, type=PATH, metavar="FILE.mkv", help="The recording.")
 @click.option(

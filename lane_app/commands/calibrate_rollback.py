@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from lane_app.commands.options import PATH
+from lane_app.commands.options import LANE_PATH
 
 
 @click.command("rollback")
-@click.option("--lane", "lane_path", required=True, type=PATH, metavar="FILE", help="The lane file.")
+@click.option("--lane", "lane_path", required=True, type=LANE_PATH, metavar="FILE", help="The lane file.")
 @click.option("--list", "only_list", is_flag=True, help="Show the versions that are kept, and change nothing.")
 def command(lane_path: Path, only_list: bool) -> None:
     """Restore the lane file's last version, with its model.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from core.errors import InputError
-from lane_app.commands.options import PATH, Number, model_option
+from lane_app.commands.options import LANE_PATH, Number, model_option
 from lane_app.files import check_writable
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def _count_odd(vehicles: "tuple[Specimen, ...]", scale: "Scale") -> int:
 @click.command("scale")
 @click.argument("clip_or_url", metavar="[CLIP_OR_URL]", required=False)
 @click.option(
-    "--lane", "lane_path", required=True, type=PATH, metavar="FILE", help="The lane file to add the scale to."
+    "--lane", "lane_path", required=True, type=LANE_PATH, metavar="FILE", help="The lane file to add the scale to."
 )
 @click.option("--vehicle", type=click.IntRange(min=1), metavar="N", help="A vehicle's number in the list.")
 @click.option("--wheelbase", type=METRES, metavar="METRES", help="From that vehicle's first axle to its second.")

@@ -46,6 +46,10 @@ def command(port: str | None, count: int, wait: float, **options: Any) -> None:
 
     lane, settings = link_settings(**options)
     if not (port := port or settings.port):
+        if options["lane_path"]:
+            raise InputError(
+                f"{options['lane_path']}: link.port is not set; 'wheelset calibrate serial' lists the ports"
+            )
         _list_ports()
         return
 

@@ -114,7 +114,7 @@ def resend(state: Path, chosen: Filter, yes: bool) -> None:
 
     A cancelled one goes as its reversal. The service sends them, now or when it next starts.
     """
-    if not (chosen.seqs or chosen.since_utc_ms):
+    if not chosen.seqs and chosen.since_utc_ms is None:
         raise InputError("say which vehicles to resend, with --seq or --since")
     with reading(state, writing=True) as reader:
         if not (count := reader.count(chosen)):

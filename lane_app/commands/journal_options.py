@@ -24,6 +24,15 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
+def _text(text: str) -> str:
+    """SQLite takes only UTF-8, which a terminal need not send."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise ValueError("it is not UTF-8; set the terminal to that.") from None
+    return text
+
+
 def _time(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
     if text is None:
         return None
@@ -52,7 +61,7 @@ _FILTERS = (
     click.option("--until", "until_utc_ms", callback=_time, metavar="TIME", help="Up to this time, not including it."),
     click.option("--seq", "seqs", callback=_numbers, metavar="N[-M]", help="A vehicle's number, or a range."),
     click.option("--epoch", type=whole_number, metavar="N", help="Only this run of numbers."),
-    click.option("--class", "vehicle_class", metavar="NAME", help="Only this class."),
+    click.option("--class", "vehicle_class", type=_text, metavar="NAME", help="Only this class."),
     click.option("--axles", type=whole_number, metavar="N", help="Only with this many axles."),
     click.option("--flagged/--unflagged", default=None, help="Only those with a flag, or with none."),
     click.option(

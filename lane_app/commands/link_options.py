@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from core.site import DEFAULT_BAUD, MAX_BAUD, MIN_BAUD, Link
-from lane_app.commands.options import PATH
+from lane_app.commands.options import LANE_PATH
 
 _OPTIONS = (
-    click.option("--lane", "lane_path", type=PATH, metavar="FILE", help="Take the settings from this lane file."),
+    click.option("--lane", "lane_path", type=LANE_PATH, metavar="FILE", help="Take the settings from this lane file."),
     click.option(
         "--protocol", type=click.Choice(["lines", "acknowledged", "modbus"], False), help="By default, one-way lines."
     ),

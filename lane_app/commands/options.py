@@ -9,6 +9,18 @@ import click
 PATH = click.Path(path_type=Path, readable=False)
 
 
+class _LanePath(click.Path):
+    """Other files are named after a lane file, so it needs a name even where it is not read."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not Path(value).name:
+            self.fail(f"{value!r} is a folder; name the lane file.", param, ctx)
+        return Path(value)
+
+
+LANE_PATH = _LanePath()
+
+
 class Number(click.FloatRange):
     """click's own range lets "nan" through."""
 
@@ -27,7 +39,7 @@ model_option = click.option(
 lane_option = click.option(
     "--lane",
     "lane_path",
-    type=PATH,
+    type=LANE_PATH,
     metavar="FILE",
     help="The lane file. Without one, the geometry comes from the clip.",
 )

@@ -8,12 +8,12 @@ from pathlib import Path
 import click
 
 from lane_app import logs
-from lane_app.commands.options import PATH, Number
+from lane_app.commands.options import LANE_PATH, PATH, Number
 from lane_app.service.state import state_of
 
 
 @click.command("run")
-@click.option("--lane", "lane_path", required=True, type=PATH, metavar="FILE", help="The lane file.")
+@click.option("--lane", "lane_path", required=True, type=LANE_PATH, metavar="FILE", help="The lane file.")
 @click.option("--source", metavar="URL_DEVICE_OR_CLIP", help="In place of the lane file's camera.source.")
 @click.option("--serial", metavar="PORT", help="In place of its link.port: a serial port or pyserial URL.")
 @click.option(

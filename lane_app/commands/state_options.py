@@ -6,14 +6,14 @@ from pathlib import Path
 import click
 
 from core.errors import InputError
-from lane_app.commands.options import PATH
+from lane_app.commands.options import LANE_PATH, PATH
 from lane_app.service.state import known_states, state_of
 
 
 def state_options(command: Callable[..., None]) -> Callable[..., None]:
     state = click.option("--state", type=PATH, metavar="DIR", help="The service's state folder.")
     lane = click.option(
-        "--lane", "lane_path", type=PATH, metavar="FILE", help="Or its lane file. With one lane, neither."
+        "--lane", "lane_path", type=LANE_PATH, metavar="FILE", help="Or its lane file. With one lane, neither."
     )
     return state(lane(command))
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from core.errors import InputError
 from lane_app.commands.options import json_option
 from lane_app.commands.state_options import chosen_states, state_options
 from lane_app.link.records import printable
@@ -54,6 +55,9 @@ def command(state: Path | None, lane_path: Path | None, as_json: bool) -> None:
     Exit status: 0 if every lane counts and has no alarm, 1 if not, 2 for bad input.
     """
     statuses = [ask_status(each) for each in chosen_states(state, lane_path)]
+    # Only now, since a service that runs must be heard even if the disk has failed.
+    if lane_path and not state and statuses[0]["health"] == "stopped" and not lane_path.is_file():
+        raise InputError(f"{lane_path}: there is no such lane file")
     for status in statuses:
         click.echo(json.dumps(status) if as_json else "\n".join(printable(line).rstrip() for line in _lines(status)))
     if any(status["health"] != "ok" for status in statuses):

@@ -36,6 +36,9 @@ def test_version(wheelset):
         (["--fast"], "--fast"),
         (["controller"], "See 'wheelset controller --help'"),
         (["controller", "loop://", "--baud", "many"], "'many'"),
+        (["status", "--lane", "."], "is a folder"),
+        (["calibrate", "rollback", "--lane", ""], "is a folder"),
+        (["status", "--lane", "north"], "no such lane file"),
     ],
 )
 def test_usage_errors_take_one_line(run, arguments, message):

@@ -131,6 +131,8 @@ def test_a_lookup_by_number_reads_next_to_nothing_of_a_large_journal(state):
         (["list", "--since", "14/03/2026"], "2026-03-14"),
         (["list", "--since", "2026-03-14", "--until", "2026-03-14"], "start of that day"),
         (["list", "--seq", "9-3"], "range"),
+        (["list", "--class", "Anh\udce4nger"], "not UTF-8"),
+        (["resend", "--since", "1970-01-01"], "confirm with --yes"),
         (["list", "--state", "nowhere"], "no journal here"),
         (["trace", "lane.state/journal.sqlite"], "not a Wheelset trace"),
     ],

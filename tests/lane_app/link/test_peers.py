@@ -20,6 +20,7 @@ from lane_app.link.sentences import Sentence
 from lane_app.link.trial import Trial
 from lane_app.service.dispatch import Dispatch
 from tests.controllers import FarEnd
+from tests.lane_service import write_lane
 from tests.pty_pair import PtyPair
 from tests.vehicle_feed import reversal, vehicle
 from tests.waiting import until
@@ -160,3 +161,8 @@ def test_ports_are_listed_by_their_stable_names(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).symlink_to("/dev/zero" if "other" in name else "/dev/null")
     assert stable_names("/dev/null", tmp_path) == [f"{tmp_path}/by-id/usb-FTDI", f"{tmp_path}/by-path/pci-0"]
+
+
+def test_a_lane_without_a_port_does_not_pass(wheelset, tmp_path):
+    done = wheelset("calibrate", "serial", "--lane", write_lane(tmp_path))
+    assert (done.returncode, "link.port is not set" in done.stderr) == (2, True)
