@@ -5,7 +5,7 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -73,6 +73,9 @@ def replacing(path: Path, encoding: str | None = None) -> Iterator[IO[Any]]:
     try:
         with temporary.open("x" if encoding else "xb", encoding=encoding) as file:
             if path.exists():
+                # Or a change under sudo would take the file from the group that the service reads it by.
+                with suppress(OSError):
+                    os.fchown(file.fileno(), (old := path.stat()).st_uid, old.st_gid)
                 shutil.copymode(path, temporary)
             yield file
             file.flush()

@@ -24,6 +24,14 @@ def test_writing_keeps_links_and_modes(tmp_path):
     assert (real.read_bytes(), real.stat().st_mode & 0o777, link.is_symlink()) == (b"new", 0o600, True)
 
 
+def test_writing_keeps_the_owner_and_group(tmp_path):
+    (path := tmp_path / "lane.toml").touch(0o640)
+    owners = (4321, 4322) if os.geteuid() == 0 else (os.geteuid(), max([os.getegid(), *os.getgroups()]))
+    os.chown(path, *owners)
+    write_atomically(path, b"new")
+    assert (path.stat().st_uid, path.stat().st_gid) == owners
+
+
 def test_writing_to_a_pipe_leaves_the_pipe(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
