@@ -27,7 +27,8 @@ def _lines(status: dict[str, Any]) -> Iterator[str]:
         yield "  ! {alarm} since {since_utc}: {cause}".format_map(alarm)
     camera, link, journal = status["camera"], status["link"], status["journal"]
     pace = ", {fps:g} fps, {frames:,} frames, {dropped:,} dropped".format_map(camera) if camera["fps"] else ""
-    yield f"  Camera   {camera['source']}{pace}"
+    restamped = f", {count:,} with a wrong time stamp" if (count := camera.get("restamped")) else ""
+    yield f"  Camera   {camera['source']}{pace}{restamped}"
     if camera["frames"]:
         times = "mean {mean:.2f} ms, p99 {p99:.2f} ms".format_map(status["frame_ms"])
         yield f"  Frames   {times}; {status['over_budget']:,} over the budget of {status['budget_ms']:g} ms"

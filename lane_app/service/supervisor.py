@@ -91,6 +91,7 @@ class Supervisor(Worker):
                 "frame_age_s": round(now_s - capture.arrival_s, 2) if capture.arrival_s else None,
                 "frames": loop.times.frames,
                 "dropped": capture.dropped,
+                "restamped": capture.restamped,
             },
             "budget_ms": round(loop.times.budget_ms, 2),
             "frame_ms": loop.times.summary_ms(),

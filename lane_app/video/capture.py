@@ -44,7 +44,7 @@ class Capture(Worker):
     def __init__(self, source: Source, repeat: bool = False) -> None:
         super().__init__("capture")
         self.source, self._repeat = source, repeat
-        self.dropped = self._session = 0
+        self.dropped = self.restamped = self._session = 0
         self.fault: str | None = None
         self.arrival_s: float | None = None
         self.made_s, self.has_played = time.monotonic(), False
@@ -80,7 +80,9 @@ class Capture(Worker):
 
     def _receive(self) -> None:
         with Connection(self.source) as connection:
+            restamped_before = self.restamped
             for decoded in connection:
+                self.restamped = restamped_before + connection.restamped
                 self.dropped, connection.skipped = self.dropped + connection.skipped, 0
                 self._put(decoded, connection.fps)
                 if self._stopping.is_set():

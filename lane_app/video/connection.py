@@ -8,6 +8,7 @@ from itertools import chain, islice
 from typing import Self
 
 import av
+import structlog
 from av.packet import Packet
 from av.video.frame import VideoFrame
 
@@ -18,6 +19,8 @@ from lane_app.video.opening import limit_decoder
 from lane_app.video.source import Source
 from lane_app.video.timing import LiveClock, frame_rate
 
+log = structlog.get_logger()
+
 # Cameras with a "smart" coding leave up to this long between key frames.
 KEY_FRAME_WITHIN_S = 20.0
 # A read that takes this long has waited for the camera, so nothing is left in the network's buffers.
@@ -25,6 +28,8 @@ WAITED_S = 0.002
 MAX_BEHIND_S = 1.0
 # Logging in and setting a stream up take several requests.
 HANDSHAKE_S = 3.0
+# A stray stamp or a clock that is set does no harm.
+RESTAMPED_TO_WARN = 10
 _FRAMES_FOR_RATE = 5
 
 _CAUSES = {
@@ -87,11 +92,14 @@ class _Arrived:
 
 
 class Connection:
-    """Every failure, the stream's end included, is a CameraError. `skipped` counts frames left undecoded."""
+    """Every failure, the stream's end included, is a CameraError.
+
+    `skipped` counts frames left undecoded, and `restamped` those whose time stamps could not be believed.
+    """
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self.fps, self.skipped = ASSUMED_FPS, 0
+        self.fps, self.skipped, self.restamped = ASSUMED_FPS, 0, 0
         timeout_s = source.settings.timeout_s
         try:
             self._container = av.open(
@@ -143,7 +151,13 @@ class Connection:
             if size != (picture.width, picture.height):
                 size, view = (picture.width, picture.height), View.of(picture, self.stream.sample_aspect_ratio)
             smeared = each.damaged or (smeared and not picture.key_frame)
-            yield Decoded(clock.advance(each.stamp_s, each.arrival_s), each.damaged, smeared, picture, view)
+            capture_s = clock.advance(each.stamp_s, each.arrival_s)
+            self.restamped += clock.restamped
+            if clock.restamped and self.restamped == RESTAMPED_TO_WARN:
+                log.warning(
+                    "the camera's time stamps are wrong, so frames are timed by arrival", source=self._source.name
+                )
+            yield Decoded(capture_s, each.damaged, smeared, picture, view)
 
     def _arrivals(self) -> Iterator[_Arrived]:
         """If decoding is slower than the camera, skips to the newest key frame instead of falling behind."""

@@ -54,12 +54,16 @@ class CaptureClock:
 
 
 class LiveClock:
-    """Rising capture times from 0 for a camera: by its stamps where they are sound, else by smoothed arrivals."""
+    """Rising capture times from 0 for a camera: by its stamps where they are sound, else by smoothed arrivals.
+
+    `restamped` says that the last frame's stamp was wrong, or was missing after one that was not.
+    """
 
     def __init__(self, fps: float) -> None:
         self._period_s = 1 / fps
         self._capture_s = self._ahead_s = 0.0
         self._last: tuple[float | None, float] | None = None
+        self.restamped = False
 
     def advance(self, stamp_s: float | None, arrival_s: float) -> float:
         last, self._last = self._last, (stamp_s, arrival_s)
@@ -67,7 +71,9 @@ class LiveClock:
             return 0.0
         waited_s = arrival_s - last[1]
         step_s = stamp_s - last[0] if stamp_s is not None and last[0] is not None else 0.0
-        if self._period_s / 20 < step_s < waited_s + MAX_LEAD_S:
+        is_sound = self._period_s / 20 < step_s < waited_s + MAX_LEAD_S
+        self.restamped = not is_sound and last[0] is not None
+        if is_sound:
             self._period_s += 0.05 * (min(step_s, 2 * self._period_s) - self._period_s)
             self._ahead_s = 0.0
         elif (late_s := waited_s - self._period_s - self._ahead_s) > max(MAX_JITTER_S, 2 * self._period_s):

@@ -11,6 +11,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 import pytest
+from structlog.testing import CapturingLogger
 
 from core.errors import InputError
 from core.site import Camera
@@ -228,3 +229,16 @@ def test_capture_times_rise_evenly_whatever_the_stamps_and_the_network_do(seed):
         assert min(steps_s) > 0
         assert steps_s[200:499] == pytest.approx([1 / 15] * 299, rel=0.25)
         assert steps_s[499] == pytest.approx(3 + 1 / 15, abs=0.15)
+
+
+@pytest.mark.parametrize("stuck", [False, True])
+def test_wrong_stamps_are_counted_and_logged_once_but_a_camera_without_any_is_no_fault(stuck, monkeypatch):
+    if stuck:
+        monkeypatch.setattr(Connection, "stamp_s", lambda *_: 7.0)
+    monkeypatch.setattr(connection, "log", log := CapturingLogger())
+    with MjpegCamera(Scene(GREY), fps=60) as camera:
+        (reader := Capture(source_of(camera.url, Camera()))).start()
+        for _ in range(30):
+            until(lambda: reader.take(0.1))
+        reader.stop()
+    assert (min(reader.restamped, 29), len(log.calls)) == ((29, 1) if stuck else (0, 0))
