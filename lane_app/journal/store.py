@@ -27,13 +27,17 @@ POLL_S, RETRY_S = 0.5, 1.0
 
 
 class Store(Worker):
-    """`fault` is why storing fails. `lost` counts what a full queue has kept from the journal for good."""
+    """`fault` is why storing fails. `lost` counts what a full queue has kept from the journal for good.
+
+    `set_aside` are the damaged journals in the folder.
+    """
 
     def __init__(self, folder: Path, settings: Storage, outbox: Outbox) -> None:
         super().__init__("store")
         self.settings, self._outbox, self._path = settings, outbox, folder / database.NAME
         self.fault: str | None = None
         self.lost = 0
+        self.set_aside: list[Path] = []
         self.recent: deque[Record] = deque(maxlen=12)
         self._journal: Journal | None = None
         self._new: deque[Entry] = deque()
@@ -48,7 +52,7 @@ class Store(Worker):
         self._cursor = 0
         self._ahead: set[int] = set()
         self._done: list[int] = []
-        self._retry_s = 0.0
+        self._retry_s = self._look_s = 0.0
         self._proven = self._busy = False
 
     def add(self, message: Message, cancels: Entry | None = None) -> Entry:
@@ -79,6 +83,10 @@ class Store(Worker):
 
     def _turn(self) -> None:
         self._work()
+        if time.monotonic() >= self._look_s:
+            self._look_s = time.monotonic() + POLL_S
+            with suppress(OSError):  # Storing reports a folder that cannot be read.
+                self.set_aside = database.files_set_aside(self._path.parent)
         self._outbox.changed.wait(POLL_S)
         self._outbox.changed.clear()
 

@@ -1,13 +1,11 @@
 """All that lies behind the counter: the journal, the serial line, and their alarms."""
 
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from core.alarms import Alarm
 from core.site import Site
-from lane_app.journal import database
 from lane_app.journal.store import Store
 from lane_app.link.link import LinkWorker
 from lane_app.outbox import Outbox
@@ -21,7 +19,7 @@ PATIENCE_S, MAX_DRAIN_S = 2.0, 8.0
 
 class Dispatch:
     def __init__(self, state: Path, lane_name: str, site: Site) -> None:
-        self._state, self.outbox = state, Outbox()
+        self.outbox = Outbox()
         self.store = Store(state, site.storage, self.outbox)
         self.alarms = Alarms(self.store.note_alarm)
         self.link = LinkWorker(self.outbox, lambda: self.alarms.standing, (lane_name, site.link, site.presence))
@@ -34,12 +32,11 @@ class Dispatch:
         self.store.settings, self.link.settings = site.storage, (lane_name, site.link, site.presence)
 
     def check(self, other_storage_fault: str | None = None) -> None:
-        """Brings the alarms up to date. It looks at the disk, so keep it off the frame loop."""
+        """Brings the alarms up to date. It never waits for the disk, as its caller also feeds the watchdog."""
         self.alarms.set(Alarm.LINK_DOWN, self.link.fault)
         fault = "the disk does not answer" if self.store.stalled_s > HUNG_S else self.store.fault
-        with suppress(OSError):  # The store reports a folder that cannot be read.
-            if not fault and (aside := database.files_set_aside(self._state)):
-                fault = f"a damaged journal was set aside as {aside[-1]}; move it elsewhere to clear this"
+        if not fault and (aside := self.store.set_aside):
+            fault = f"a damaged journal was set aside as {aside[-1]}; move it elsewhere to clear this"
         self.alarms.set(Alarm.STORAGE_FAILING, fault or other_storage_fault)
 
     def status(self) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack
 
@@ -13,6 +14,7 @@ from serial import rfc2217
 
 from core.alarms import Alarm
 from core.site import Link, Presence, Site
+from lane_app.journal import database
 from lane_app.journal.reading import Filter, reading
 from lane_app.link import line
 from lane_app.link.sentences import Sentence
@@ -223,3 +225,22 @@ def test_a_slow_one_way_line_takes_one_record_at_a_time_out_of_the_journal(start
         with reading(tmp_path / "state") as reader:
             assert reader.count(Filter(waiting=True)) == 39
     assert [int(each.split(b",")[3]) for each in pty_pair.read_lines(39)] == list(range(2, 41))
+
+
+def test_a_disk_that_hangs_raises_its_alarm_and_holds_up_only_the_store(start, pty_pair, monkeypatch):
+    answers, askers = threading.Event(), set()
+
+    def hanging(_folder):
+        askers.add(threading.current_thread().name)
+        answers.wait(60)
+        return []
+
+    monkeypatch.setattr(database, "files_set_aside", hanging)
+    monkeypatch.setattr(dispatch_module, "HUNG_S", 0.5)
+    dispatch = start(protocol="lines", heartbeat_s=600)
+    until(lambda: askers and Alarm.STORAGE_FAILING in alarms_of(dispatch))
+    assert b"storage_failing,1" in pty_pair.read_lines(1)[0]
+    entry = dispatch.store.add(vehicle(0))
+    answers.set()
+    until(lambda: entry.numbered and not alarms_of(dispatch))
+    assert askers == {"store"}
