@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from core.site import Link
 from lane_app.commands.options import PATH, Number, json_option, lane_option, model_option, scheme_option
 from lane_app.files import check_writable
 from lane_app.link.port import DEFAULT_BAUD, MAX_BAUD, MIN_BAUD
@@ -16,7 +17,12 @@ from lane_app.link.port import DEFAULT_BAUD, MAX_BAUD, MIN_BAUD
 @scheme_option
 @json_option
 @click.option("--serial", "port", metavar="PORT", help="Send each vehicle to this serial port or pyserial URL.")
-@click.option("--baud", type=click.IntRange(MIN_BAUD, MAX_BAUD), default=DEFAULT_BAUD, show_default=True)
+@click.option(
+    "--baud",
+    type=click.IntRange(MIN_BAUD, MAX_BAUD),
+    metavar="N",
+    help=f"By default the lane file's, or {DEFAULT_BAUD}.",
+)
 @click.option(
     "--budget-ms",
     type=Number(0, 10_000, min_open=True),
@@ -31,7 +37,7 @@ def command(
     scheme_name: str | None,
     as_json: bool,
     port: str | None,
-    baud: int,
+    baud: int | None,
     budget_ms: float | None,
     annotated_path: Path | None,
     model_path: Path | None,
@@ -50,7 +56,8 @@ def command(
         model = model_for(lane, lane_path, model_path)
         if annotated_path:
             check_writable(annotated_path, [clip_path, lane_path, model_path])
-        sender = stack.enter_context(SerialSender(port, baud)) if port else None
+        link = lane.link if lane else Link()
+        sender = stack.enter_context(SerialSender(port, baud or link.baud, link.framing)) if port else None
 
         from lane_app.device_time import check_budget
         from lane_app.replay import Outputs, replay

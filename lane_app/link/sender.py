@@ -22,11 +22,17 @@ class SerialSender(Worker):
     """`sent` counts what the line took whole. `lost` counts what it never will, and is final after `close`."""
 
     def __init__(
-        self, port: str, baud: int = DEFAULT_BAUD, max_queued: int = MAX_QUEUED, stall_s: float | None = None
+        self,
+        port: str,
+        baud: int = DEFAULT_BAUD,
+        framing: str = "8N1",
+        max_queued: int = MAX_QUEUED,
+        stall_s: float | None = None,
     ) -> None:
         super().__init__("serial-sender")
         self.sent = self._offered = 0
-        self._port, self._settings, self._max_queued = port, Link.model_construct(baud=baud), max_queued
+        self._port, self._max_queued = port, max_queued
+        self._settings = Link.model_construct(baud=baud, framing=framing)
         self._line: Line | None = Line(port, self._settings)
         self._stall_s = stall_limit_s(self._settings) if stall_s is None else stall_s
         # A sentence stays in the queue until it is counted.

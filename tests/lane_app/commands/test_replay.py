@@ -1,4 +1,5 @@
 import json
+import termios
 
 import av
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 
 from lane_app.settings import SHIPPED_MODEL
 from lane_app.video import Clip, VideoWriter
+from tests.lane_service import write_lane
 from tests.lanes import traffic
 
 
@@ -115,3 +117,10 @@ def test_an_empty_lane_counts_nothing_and_calibrates_nothing(wheelset, clip, tmp
     assert records(wheelset("replay", tmp_path / "quiet.mp4", "--json"))[0] == []
     done = wheelset("calibrate", "auto", tmp_path / "quiet.mp4", "--out", tmp_path / "lane.toml")
     assert (done.returncode, (tmp_path / "lane.toml").exists()) == (2, False)
+
+
+def test_the_serial_line_has_the_lane_files_speed_and_framing(wheelset, two_vehicles, tmp_path, pty_pair):
+    lane_path = write_lane(tmp_path, link={"baud": 19200, "framing": "8N2"})
+    assert wheelset("replay", two_vehicles.path, "--lane", lane_path, "--serial", pty_pair.port).returncode == 0
+    _, _, control, _, _, speed, _ = termios.tcgetattr(pty_pair.near_fd)
+    assert (speed, bool(control & termios.CSTOPB), len(pty_pair.read_lines(2))) == (termios.B19200, True, 2)
