@@ -7,6 +7,9 @@ import click
 
 from lane_app.commands.options import LANE_PATH
 
+# The stored picture of the empty lane is one line of thousands of characters.
+WIDEST = 120
+
 
 @click.command("rollback")
 @click.option("--lane", "lane_path", required=True, type=LANE_PATH, metavar="FILE", help="The lane file.")
@@ -28,9 +31,9 @@ def command(lane_path: Path, only_list: bool) -> None:
             click.echo(f"No version of {lane_path} is kept yet.")
         return
     restored = history.roll_back()
-    for line in difflib.ndiff(before.text.splitlines() if before else [], restored.text.splitlines()):
-        if before and line[0] in "+-":
-            click.echo(line)
+    for line in difflib.ndiff(before.text.splitlines(), restored.text.splitlines()) if before else ():
+        if line[0] in "+-":
+            click.echo(line if len(line) <= WIDEST else f"{line[: WIDEST - 3]}...")
     if before and before.model_sha256 != restored.model_sha256:
         click.echo("The model was restored too." if restored.model_sha256 else "The shipped model is in use again.")
     click.echo(f"{lane_path} is back at its version of {restored.saved_utc} ({restored.note}).")

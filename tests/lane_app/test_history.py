@@ -89,3 +89,10 @@ def test_a_password_that_was_typed_into_the_file_is_neither_shown_nor_kept(path,
     done = wheelset("calibrate", "rollback", "--lane", path)
     shown_and_kept = [done.stdout, *(each.read_text() for each in History(path).folder.glob("*.undone"))]
     assert [("***" in each, "marker" in each) for each in shown_and_kept] == [(True, False)] * 2
+
+
+def test_rollback_cuts_a_long_line_short(path, wheelset):
+    save_lane(path, text(1), "first")
+    save_lane(path, text("9" * 4000), "second")
+    removed, added, _ = wheelset("calibrate", "rollback", "--lane", path).stdout.splitlines()
+    assert (len(removed), added) == (120, "+ # version 1")
