@@ -8,6 +8,7 @@ import numpy as np
 
 from calibration.training.windows import classify
 from core.detection.evaluator import SCORE
+from lane_app.history import History
 from lane_app.settings import load_lane, load_model, load_scheme
 
 V1 = Path(__file__).parent / "stored" / "v1"
@@ -37,3 +38,12 @@ def test_a_journal(wheelset, tmp_path):
     records = [json.loads(line) for line in done.stdout.splitlines()]
     assert [(each["seq"], each["axles"]) for each in records] == list(enumerate([4, 3, 2, 2, 2, 6], 1))
     assert records[0]["flags"] == ["incomplete"]
+
+
+def test_a_history_restores_each_version_with_its_model(tmp_path):
+    shutil.copytree(V1 / "lane.toml.history", tmp_path / "lane.toml.history")
+    history = History(path := tmp_path / "lane.toml")
+    assert history.roll_back().note == "calibrate adapt"
+    assert (tmp_path / load_lane(path).detector.model).read_bytes() == (V1 / "small.model").read_bytes()
+    assert history.roll_back().note == "calibrate auto"
+    assert (load_lane(path).lane.name, load_lane(path).detector.model) == ("north", None)
