@@ -20,12 +20,13 @@ class PresenceWatch:
         self._stuck_s, self._camera = lane.presence.stuck_s, Counter(lane)
         self.fault: str | None = None
         self._signal: bool | None = None
+        self._last_s: float | None = None
         self._vehicles = 0
         self._clear_s = self._missing_s = 0.0
 
     def restart(self, lane: Lane) -> None:
         """The pictures begin afresh. What is known of the signal stays."""
-        self._stuck_s, self._camera = lane.presence.stuck_s, Counter(lane)
+        self._stuck_s, self._camera, self._last_s = lane.presence.stuck_s, Counter(lane), None
 
     def trusted(self, signal: bool | None) -> bool | None:
         """What to pass to the pipeline for the next frame."""
@@ -38,7 +39,9 @@ class PresenceWatch:
         """Whether a signal that turned out stuck has held more than one vehicle in the open passage."""
         return bool(self._signal and self.fault and self._vehicles + (self._camera.passage is not None) > 1)
 
-    def compare(self, sighting: Sighting, elapsed_s: float, blind: bool) -> None:
+    def compare(self, sighting: Sighting, blind: bool) -> None:
+        elapsed_s = 0.0 if self._last_s is None else sighting.capture_s - self._last_s
+        self._last_s = sighting.capture_s
         events = self._camera.step(sighting._replace(presence=None))
         if self._signal is None:
             self._missing_s += elapsed_s

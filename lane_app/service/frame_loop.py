@@ -116,9 +116,10 @@ class FrameLoop:
         run.step(
             frame, shot.arrival_s, watch.trusted(self._dispatch.link.presence.at(shot.arrival_s)) if watch else None
         )
-        if watch and run.pipeline.sighting:
+        # A frame whose search was put off leaves the last sighting standing.
+        if watch and run.pipeline.counted and run.pipeline.sighting:
             believed = not watch.fault
-            watch.compare(run.pipeline.sighting, elapsed_s, blind=bool(faults))
+            watch.compare(run.pipeline.sighting, blind=bool(faults))
             if believed and watch.may_have_merged:
                 run.doubts.add(Flag.BOUNDARY)
             self._alarms.set(Alarm.PRESENCE_STUCK, watch.fault)

@@ -117,7 +117,7 @@ def run_with_signal(two_vehicles, signal_at, rounds=1, pause_s=0):
         vehicles += pipeline.step(
             Frame(picture, number / fps), watch.trusted(signal_at(number % len(pictures) / fps, number / fps))
         )
-        watch.compare(pipeline.sighting, 1 / fps, blind=False)
+        watch.compare(pipeline.sighting, blind=False)
         faults += [watch.fault] * (watch.fault != faults[-1])
         merged |= watch.may_have_merged
     return [vehicle.axles for vehicle in vehicles], faults[1:], merged

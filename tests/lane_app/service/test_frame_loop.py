@@ -21,10 +21,10 @@ from tests.lane_service import write_lane
 def count(tmp_path, two_vehicles):
     """Returns the journal's records and the alarms that stand at the end."""
 
-    def run(pictures, present=None, **sections):
+    def run(pictures, present=None, budget_ms=10_000, **sections):
         setup = load_setup(Choices(write_lane(tmp_path, **sections), str(two_vehicles.path)))
         dispatch, fps = Dispatch(tmp_path, "1", setup.lane), two_vehicles.fps
-        loop = FrameLoop(setup, dispatch, Evidence(tmp_path, setup.lane.storage), budget_ms=10_000)
+        loop = FrameLoop(setup, dispatch, Evidence(tmp_path, setup.lane.storage), budget_ms)
         dispatch.store.start()
         for number, picture in enumerate(pictures):
             dispatch.link.presence.note(present, now_s := time.monotonic())
@@ -64,3 +64,8 @@ def test_a_signal_stuck_on_flags_what_it_merged_and_the_camera_takes_over(count,
     (merged, *later), alarms = count(pictures, True, presence={"source": "cts", "port": "loop://"})
     assert ("boundary" in merged.flags, alarms) == (True, {Alarm.PRESENCE_STUCK})
     assert [(record.axles, record.flags) for record in later] == [(axles, ()) for axles in two_vehicles.axles]
+
+
+def test_a_frame_that_is_put_off_is_not_shown_twice_to_the_presence_watch(count, two_vehicles):
+    records, _ = count(two_vehicles.pictures, budget_ms=0.001, presence={"source": "cts", "port": "loop://"})
+    assert len(records) == 2
