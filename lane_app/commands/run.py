@@ -8,12 +8,12 @@ from pathlib import Path
 import click
 
 from lane_app import logs
-from lane_app.commands.options import PATH, Number
+from lane_app.commands.options import LANE_PATH, PATH, Number
 from lane_app.service.state import state_of
 
 
 @click.command("run")
-@click.option("--lane", "lane_path", required=True, type=PATH, metavar="FILE", help="The lane file.")
+@click.option("--lane", "lane_path", required=True, type=LANE_PATH, metavar="FILE", help="The lane file.")
 @click.option("--source", metavar="URL_DEVICE_OR_CLIP", help="In place of the lane file's camera.source.")
 @click.option("--serial", metavar="PORT", help="In place of its link.port: a serial port or pyserial URL.")
 @click.option(
@@ -63,9 +63,10 @@ def command(
         setup = load_setup(choices)
 
         # Imported only now, so that bad input is refused before any kernel is compiled.
-        from lane_app.service.service import Service
+        from lane_app.service.service import Service, check_setup
 
         if check:
+            check_setup(choices, setup)
             click.echo(f"{lane_path} is in order.")
             return
         service = Service(choices, setup, state or state_of(lane_path))

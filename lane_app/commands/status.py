@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from core.errors import InputError
 from lane_app.commands.options import json_option
 from lane_app.commands.state_options import chosen_states, state_options
 from lane_app.link.records import printable
@@ -26,7 +27,8 @@ def _lines(status: dict[str, Any]) -> Iterator[str]:
         yield "  ! {alarm} since {since_utc}: {cause}".format_map(alarm)
     camera, link, journal = status["camera"], status["link"], status["journal"]
     pace = ", {fps:g} fps, {frames:,} frames, {dropped:,} dropped".format_map(camera) if camera["fps"] else ""
-    yield f"  Camera   {camera['source']}{pace}"
+    restamped = f", {count:,} with a wrong time stamp" if (count := camera.get("restamped")) else ""
+    yield f"  Camera   {camera['source']}{pace}{restamped}"
     if camera["frames"]:
         times = "mean {mean:.2f} ms, p99 {p99:.2f} ms".format_map(status["frame_ms"])
         yield f"  Frames   {times}; {status['over_budget']:,} over the budget of {status['budget_ms']:g} ms"
@@ -54,6 +56,9 @@ def command(state: Path | None, lane_path: Path | None, as_json: bool) -> None:
     Exit status: 0 if every lane counts and has no alarm, 1 if not, 2 for bad input.
     """
     statuses = [ask_status(each) for each in chosen_states(state, lane_path)]
+    # Only now, since a service that runs must be heard even if the disk has failed.
+    if lane_path and not state and statuses[0]["health"] == "stopped" and not lane_path.is_file():
+        raise InputError(f"{lane_path}: there is no such lane file")
     for status in statuses:
         click.echo(json.dumps(status) if as_json else "\n".join(printable(line).rstrip() for line in _lines(status)))
     if any(status["health"] != "ok" for status in statuses):

@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack
 
@@ -13,6 +14,7 @@ from serial import rfc2217
 
 from core.alarms import Alarm
 from core.site import Link, Presence, Site
+from lane_app.journal import database
 from lane_app.journal.reading import Filter, reading
 from lane_app.link import line
 from lane_app.link.sentences import Sentence
@@ -209,3 +211,36 @@ def test_files_and_threads_stay_flat(start, pty_pair):
             until(lambda: last.numbered and seqs(controller)[-1:] == [last.message.record.seq])
             sizes.append((process.num_fds(), process.num_threads()))
     assert all(later <= first for each in sizes[1:] for first, later in zip(sizes[0], each, strict=True))
+
+
+def test_a_slow_one_way_line_takes_one_record_at_a_time_out_of_the_journal(start, pty_pair, tmp_path, monkeypatch):
+    """All that a crash or a stop could cost. A pty has no driver that holds bytes back, so this one is told to."""
+    monkeypatch.setattr(line, "_STALL_MARGIN_S", 0.2)
+    with monkeypatch.context() as slow:
+        slow.setattr(line.Line, "in_driver_bytes", property(lambda self: self.written_bytes))
+        dispatch = start(protocol="lines", heartbeat_s=600)
+        entries = [dispatch.store.add(vehicle(number)) for number in range(40)]
+        until(lambda: entries[-1].numbered and dispatch.link.fault == "the line takes no more bytes")
+        assert len(pty_pair.read_lines(1)) == 1
+        with reading(tmp_path / "state") as reader:
+            assert reader.count(Filter(waiting=True)) == 39
+    assert [int(each.split(b",")[3]) for each in pty_pair.read_lines(39)] == list(range(2, 41))
+
+
+def test_a_disk_that_hangs_raises_its_alarm_and_holds_up_only_the_store(start, pty_pair, monkeypatch):
+    answers, askers = threading.Event(), set()
+
+    def hanging(_folder):
+        askers.add(threading.current_thread().name)
+        answers.wait(60)
+        return []
+
+    monkeypatch.setattr(database, "files_set_aside", hanging)
+    monkeypatch.setattr(dispatch_module, "HUNG_S", 0.5)
+    dispatch = start(protocol="lines", heartbeat_s=600)
+    until(lambda: askers and Alarm.STORAGE_FAILING in alarms_of(dispatch))
+    assert b"storage_failing,1" in pty_pair.read_lines(1)[0]
+    entry = dispatch.store.add(vehicle(0))
+    answers.set()
+    until(lambda: entry.numbered and not alarms_of(dispatch))
+    assert askers == {"store"}

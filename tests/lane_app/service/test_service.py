@@ -154,6 +154,8 @@ def test_settings_change_between_vehicles_and_bad_ones_are_refused(
         path.write_bytes(bad)
         service.until(lambda: cause in str(service.status["alarms"]))
         assert (service.alarms, service.status["lane"]) == ({"settings_rejected"}, "new")
+    path.write_bytes(text("bad").replace(camera.url.encode(), b"admin:marker@127.0.0.1/x"))
+    service.until(lambda: "admin:***@" in str(service.status["alarms"]))
     History(path).roll_back()
     History(path).roll_back()
     service.process.send_signal(signal.SIGHUP)
@@ -233,3 +235,10 @@ def test_bad_input_takes_one_line_and_leaves_nothing(wheelset, tmp_path, section
     assert (done.returncode, done.stderr.count("\n"), "marker" in done.stderr) == (2, 1, False)
     assert message in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["lane.toml"]
+
+
+def test_check_refuses_what_the_start_would_refuse(wheelset, tmp_path):
+    command = ("run", "--lane", write_lane(tmp_path), "--source", "rtsp://127.0.0.1:1/x", "--check")
+    assert "in order" in wheelset(*command).stdout
+    done = wheelset(*command, "--budget-ms", 0.0001)
+    assert (done.returncode, "too small" in done.stderr) == (2, True)
