@@ -24,9 +24,10 @@ model: $(VENV)/.product
 benchmark: $(VENV)/.product $(VENV)-peer/.ready
 	$(BIN)/python -m benchmarks.speed "$(DATA)" "$(PEERS)" --peer-python $(VENV)-peer/bin/python $(ARGS)
 
-# make acceptance DATA=FOLDER counts all the simulated traffic, and calibrates six mountings.
+# make acceptance DATA=FOLDER counts all the simulated and the pasted traffic, and calibrates six mountings.
 acceptance: $(VENV)/.product
 	$(BIN)/python -m benchmarks.counting "$(DATA)" $(ARGS)
+	$(BIN)/python -m benchmarks.pasted "$(DATA)"
 	$(BIN)/python -m benchmarks.mountings
 
 $(VENV)-peer/.ready:

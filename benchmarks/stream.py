@@ -1,6 +1,7 @@
 """Times whole frames on the reference stream: 1280×720 H.264, with a queue of trucks always in view."""
 
 import contextlib
+import gc
 import io
 import time
 from collections.abc import Iterator
@@ -23,7 +24,7 @@ from lane_app.commands.bound import FRAMES, bound_of, dear_pictures
 from lane_app.device_time import WORK, Stopwatch, least_budget_ms, quietest, sliding
 from lane_app.replay import Outputs, frame_of, replay
 from lane_app.results import Results
-from lane_app.video import Clip
+from lane_app.video import Clip, VideoWriter
 
 STREAM_FRAMES, ROUND_FRAMES = 600, 25
 Row = tuple[str, str, str]
@@ -42,22 +43,32 @@ def _frames(path: Path) -> list:
         return [frame_of(decoded) for decoded in clip]
 
 
-def _under_budget(lane: Lane, model: Model, budget_ms: float) -> str:
-    """Mixed traffic at 10 to 30 km/h, on this thread's CPU clock."""
-    clip = simulate(replace(SCENARIOS["free-flow"], speed_kmh=(10, 30), heading=1), 7, 50, size=(1280, 720))
+def _under_budget(path: Path, truths: list, lane: Lane, model: Model, budget_ms: float) -> str:
+    """On this thread's CPU clock, with decoding between the frames."""
     pipeline = Pipeline(lane, model, Deadline(budget_ms / 1000, time.thread_time))
-    events, over, shed = [], 0, 0
-    for frame in clip.frames():
-        started_s = time.thread_time()
-        events += pipeline.step(frame)
-        over, shed = over + (time.thread_time() - started_s > budget_ms / 1000), shed + bool(pipeline.shedding)
-    pairings = pair(clip.truth["vehicles"], events + pipeline.finish())
+    events, over, shed = [], [], 0
+    gc.freeze()  # As the commands do.
+    with Clip(path) as clip:
+        for frame in map(frame_of, clip):
+            started_s = time.thread_time()
+            events += pipeline.step(frame)
+            over.append(time.thread_time() - started_s > budget_ms / 1000)
+            shed += bool(pipeline.shedding)
+    pairings = pair(truths, events + pipeline.finish())
     counts, flagged = tally(pairings), sum(each.needlessly_flagged for each in pairings)
     return (
-        f"{over / clip.frame_count:.1%} overrun, {shed / clip.frame_count:.0%} shed; "
-        f"of 50: {counts[Outcome.RIGHT]} right, "
+        f"{np.mean(over):.2%} overrun, {shed / len(over):.0%} shed; of {len(truths)}: {counts[Outcome.RIGHT]} right, "
         f"{flagged} flagged, {sum(counts[each] for each in UNFLAGGED_ERRORS)} unflagged errors"
     )
+
+
+def _write_slow_traffic(path: Path) -> list:
+    """Fifty mixed vehicles at 10 to 30 km/h, coded like the reference stream. Returns their truth."""
+    clip = simulate(replace(SCENARIOS["free-flow"], speed_kmh=(10, 30), heading=1), 7, 50, size=(1280, 720))
+    with VideoWriter(path, clip.fps, clip.size, bits_per_s=4_000_000) as writer:
+        for frame in clip.frames():
+            writer.write(frame.luma, frame.capture_s)
+    return clip.truth["vehicles"]
 
 
 def _replay_share(path: Path, lane: Lane, model: Model) -> float:
@@ -115,6 +126,7 @@ def stream_rows(folder: Path, model: Model, peer: Peer) -> Iterator[Row]:
     yield "Dear pictures, p99", f"{p99_ms:.2f} ms, 1/{peer_ms / p99_ms:.1f} of the peer", "1/10"
     yield "Bound", f"{bound.frame_ms:.2f} ms, {bound.frame_ms / dear_ms.max():.2f}× the worst seen", "p99 to 1.5×"
     yield "Replay's speed, as a share of decoding's", f"{_replay_share(path, lane, model):.0%}", "70%"
-    yield f"Budget of the mean, {mean_ms:.2f} ms", _under_budget(lane, model, mean_ms), "0.1% overrun, 1 flagged"
+    slow = (slow_path := folder / "slow.mp4", _write_slow_traffic(slow_path), lane, model)
+    yield f"Budget of the mean, {mean_ms:.2f} ms", _under_budget(*slow, mean_ms), "0.1% overrun, 1 flagged"
     least_ms = least_budget_ms(lane, model)
-    yield f"Least budget, {least_ms:g} ms", _under_budget(lane, model, least_ms), "no unflagged error"
+    yield f"Least budget, {least_ms:g} ms", _under_budget(*slow, least_ms), "no unflagged error"

@@ -7,9 +7,10 @@ import numpy as np
 from core.classes.scheme import AXLE_COUNT, Scheme
 from core.counting.axles import SURE, TAKEN
 from core.counting.blindness import Blindness
+from core.counting.gaps import Gaps
 from core.counting.joins import begins_a_vehicle, unseen_gap
 from core.counting.odometer import Odometer
-from core.counting.passage import Passage, Seam
+from core.counting.passage import Passage
 from core.counting.records import Recorder
 from core.counting.sighting import Outlook, Sighting
 from core.counting.span import Span
@@ -22,10 +23,6 @@ from core.lane import Lane
 SETTLING_S = 0.35
 # Recorders repeat frames to fill a rate. More than this many in a row are a standstill.
 MAX_REPEATS = 4
-# Above this speed, in wheels a second, vehicles keep FOLLOWING_S apart; a briefer gap is a drawbar.
-QUEUE_SPEED, FOLLOWING_S = 9.0, 0.2
-# The same two while the next lane's traffic is in view, against which a drawbar does not show.
-IN_FAR_TRAFFIC = (4.5, 0.3)
 
 
 class Counter:
@@ -37,9 +34,10 @@ class Counter:
         self._first_s = self._last_s = math.nan
         self._blindness = Blindness()
         self._span = Span(lane)
+        self._gaps = Gaps(lane.geometry, self._span, self.odometer)
         self._repeats = self._frames = self._crossings_seen = 0
         self._is_first, self._cut_s = True, -math.inf
-        self._resumed_s = self._recorded_s = -math.inf
+        self._resumed_s = self._recorded_s = self._parted_s = -math.inf
 
     def step(self, sighting: Sighting) -> list[Event]:
         if math.isnan(self._first_s):
@@ -57,7 +55,8 @@ class Counter:
         announced = self.passage is not None and self.passage.announced
         released = announced and sighting.presence is not None and not sighting.presence
         covered = bool(sighting.presence) or (covered and not released)
-        covered = covered or (not released and self._is_seam(sighting))
+        if self.passage and not covered and not released:
+            covered = self._gaps.extends_seam(self.passage, sighting)
         if not covered and not self.passage:
             self.odometer.restart()
         span, wheel = self._span, self.outlook.wheel
@@ -70,12 +69,11 @@ class Counter:
         for track in self.tracker.tracks:
             self._watch_line(track, sighting, elapsed_s)
         if sighting.capture_s > self._first_s:
-            flags = self._blindness.flags_of(sighting, elapsed_s, abs(self.odometer.speed_px_s), self._wheel_px())
+            speed_px_s, wheel_px = abs(self.odometer.speed_px_s), self._gaps.wheel_px(self.passage)
+            flags = self._blindness.flags_of(sighting, elapsed_s, speed_px_s, wheel_px)
             if self.passage:
                 self.passage.note_doubts(flags, self._last_s)
-        events = (
-            self._close_at_gap() if not covered and (released or self._gap_is_sure(sighting)) else self._part_at_seam()
-        )
+        events = self._part_at_seam() if covered else self._end(sighting, released)
         self.outlook = self._outlook()
         return events
 
@@ -119,6 +117,8 @@ class Counter:
             self.passage = Passage(self._geometry.far_ground_row_px, now_s, reading_px, now_s, reading_px)
             self.passage.roof_step_px = 0.25 * self._geometry.min_wheel_px
             self.passage.flags = self._blindness.recent_flags(now_s)
+            if now_s - self._parted_s < 0.3:
+                self.passage.flags.add(Flag.BOUNDARY)
         return self.passage
 
     def _check_nose(self, passage: Passage) -> None:
@@ -201,29 +201,12 @@ class Counter:
         passage.start_s = min(passage.start_s, self._last_s - ago_s)
         passage.cross(track, track.side, self.odometer.place_of(track.x_px), self._last_s - ago_s)
 
-    def _wheel_px(self) -> float:
-        sure = [crossing.track for crossing in self.passage.crossings[-4:]] if self.passage else []
-        return max((track.diameter_px for track in sure if track.hits > 2), default=self._geometry.min_wheel_px)
-
-    def _is_seam(self, sighting: Sighting) -> bool:
-        passage, reading_px = self.passage, self.odometer.reading_px
-        if not passage or self._span.far_lane.is_busy or not self._span.in_shadow_between(sighting, self._wheel_px()):
-            return False
-        if len(passage.verdict().axles) < 2:
-            return False
-        if passage.seam and passage.split_at(passage.seam)[1].verdict().axles:
-            passage.seam = None  # That one was a drawbar.
-        speed_px_s = abs(self.odometer.speed_px_s)
-        seam = passage.seam = passage.seam or Seam(self._last_s, reading_px, self._last_s, reading_px, speed_px_s)
-        seam.last_s, seam.last_px = self._last_s, reading_px
-        return True
-
     def _part_at_seam(self) -> list[Event]:
         passage = self.passage
         if not passage or not passage.seam or passage.announced or len(passage.crossings) == self._crossings_seen:
             return []
         self._crossings_seen = len(passage.crossings)
-        if passage.seam.is_brief(self._wheel_px()):
+        if passage.seam.is_brief(self._gaps.wheel_px(passage)):
             return []
         front, rear = passage.split_at(passage.seam)
         return self._close_front(front, rear) if begins_a_vehicle(rear.verdict()) else []
@@ -233,32 +216,21 @@ class Counter:
         events, self.passage = self._close(), rear
         return events
 
-    def _close_at_gap(self) -> list[Event]:
-        if self.passage and (seam := unseen_gap(self.passage)):
-            self.passage.flags.add(Flag.BOUNDARY)
-            return self._close_front(*self.passage.split_at(seam))
-        return self._close()
-
-    def _gap_is_sure(self, sighting: Sighting) -> bool:
+    def _end(self, sighting: Sighting, released: bool) -> list[Event]:
+        """Takes each frame in which the line is free, or the presence signal has `released` it."""
         if (passage := self.passage) is None:
-            return False
-        passage.free_frames += 1
-        queue_speed, following_s = IN_FAR_TRAFFIC if self._span.far_lane.is_busy else (QUEUE_SPEED, FOLLOWING_S)
-        queueing = abs(self.odometer.speed_px_s) < queue_speed * self._wheel_px()
-        long_enough = passage.free_frames >= 2 and (queueing or self._last_s - passage.end_s >= following_s)
-        return (
-            long_enough and self._last_s - self._first_s > 2 * SETTLING_S and not self._is_too_soon(passage, sighting)
-        )
-
-    def _is_too_soon(self, passage: Passage, sighting: Sighting) -> bool:
-        """No vehicle ends just behind its only axle, nor within a wheelbase of it while its shadow lasts. That is a
-        part of it which looks like the background.
-        """
-        if passage.flags or self._last_s - passage.end_s > 2 or len(axles := passage.verdict().axles) != 1:
-            return False
-        behind = (self.odometer.reading_px - axles[0].place_px) * passage.heading / axles[0].diameter_px
-        shaded = sighting.shaded is not None and sighting.at(sighting.shaded, self._geometry.line_column_px)
-        return 0 < behind < (6 if shaded else 2)
+            return []
+        if released and self._gaps.goes_on(passage, sighting):
+            passage.flags.add(Flag.BOUNDARY)
+            events, self._parted_s = self._close(), self._last_s
+            return events
+        has_settled = self._last_s - self._first_s > 2 * SETTLING_S
+        if not released and not (self._gaps.is_sure(passage, sighting) and has_settled):
+            return self._part_at_seam()
+        if seam := unseen_gap(passage):
+            passage.flags.add(Flag.BOUNDARY)
+            return self._close_front(*passage.split_at(seam))
+        return self._close()
 
     def _close(self) -> list[Event]:
         passage, self.passage, self._crossings_seen = self.passage, None, 0

@@ -58,20 +58,25 @@ def _heights(
     places, ground_px = places * passage.roof_step_px, verdict.ground_row_px
     px_per_m = scale.px_per_m_at(ground_px)
 
-    def height(row_px: float, cut_off: bool) -> Measure:
+    def height(row_px: float, cut_off: bool, slope_px: float = 0) -> Measure:
         value_m = (ground_px - (0 if cut_off else row_px)) / px_per_m
         lowering_m = 0.0
         if value_m < scale.camera_height_or_guess_m:
             # Seen from above, the outline is the far edge, which stands higher in the picture than the near one.
             distance_m = ASSUMED_FOCAL_SHARE * width_px / px_per_m
             lowering_m = (scale.camera_height_or_guess_m - value_m) * BONNET_WIDTH_M / distance_m
-        return Measure(value_m - lowering_m, math.hypot(share * value_m, ROOF_DOUBT_M, lowering_m / 2), cut_off)
+        doubt_m = math.hypot(share * value_m, ROOF_DOUBT_M, lowering_m / 2, slope_px / px_per_m)
+        return Measure(value_m - lowering_m, doubt_m, cut_off)
 
     from_first = (places - verdict.axles[0].place_px) * passage.heading
     near = np.abs(from_first) < 0.15 * verdict.diameter_px
     # A plain cab against a plain sky shows that it leaves the picture only at its front edge.
     cab_cut_off = bool((rows[from_first < 0.15 * verdict.diameter_px] <= 0).any())
-    over_first = height(float(np.median(rows[near])), cab_cut_off) if near.any() else None
+    over_first = None
+    if near.any():
+        # On a windscreen or a rider, a little further back is much higher.
+        around = rows[np.abs(from_first) < 0.35 * verdict.diameter_px]
+        over_first = height(float(np.median(rows[near])), cab_cut_off, float(np.ptp(around)) / 3)
     # The highest that holds over some length, which leaves out aerials and stray cells.
     top_px = float(np.sort(rows)[min(1, len(rows) - 1)])
     return over_first, height(top_px, top_px <= 0)

@@ -65,6 +65,8 @@ def command(
         try:
             grey = read_grey(path)
             search = replace(whole_photo(grey.shape, min_wheel, max_wheel), rows_px=rows)
+            if not scanner.scanner_for(grey.shape, search).levels:
+                raise InputError(f"no wheel of such rows and sizes fits into {grey.shape[1]}×{grey.shape[0]} px")
             wheels = sorted(scanner.find(grey, search, min_score))
         except InputError as error:
             click.echo(f"wheelset: {path}: {str(error).removeprefix(f'{path}: ')}", err=True)

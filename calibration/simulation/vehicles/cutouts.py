@@ -35,7 +35,7 @@ def photo_vehicles(rng: np.random.Generator, photos: Sequence[Photo], count: int
         (photo, tuple(other for other in run if other is not photo)[:MOST_COMPARED])
         for run in runs.values()
         for photo in run
-        if len(run) >= SMALLEST_RUN and _is_one_vehicle(photo.wheels)
+        if len(run) >= SMALLEST_RUN and is_one_vehicle(photo.wheels)
     ]
     if not usable:
         raise InputError(
@@ -47,12 +47,12 @@ def photo_vehicles(rng: np.random.Generator, photos: Sequence[Photo], count: int
     return [models[index] for index in order]
 
 
-def _is_one_vehicle(boxes: np.ndarray) -> bool:
+def is_one_vehicle(boxes: np.ndarray) -> bool:
     """A few photos have boxes on two trucks, which show as a spacing that no trailer has."""
     return len(boxes) >= 2 and np.diff(np.sort(boxes[:, 0])).max() < MOST_SPACING * np.median(boxes[:, 3])
 
 
-def _axle_boxes(photo: Photo) -> np.ndarray:
+def axle_boxes(photo: Photo) -> np.ndarray:
     """An ignored box of full size in line between the truck's wheels is an axle that the labels lack."""
     boxes = photo.wheels[np.argsort(photo.wheels[:, 0])]
     left, top, _, height = photo.ignored.T
@@ -68,7 +68,7 @@ def _read(photo: Photo) -> np.ndarray:
 
 @lru_cache(maxsize=128)
 def _cut_out(photo: Photo, others: tuple[Photo, ...]) -> Model:
-    boxes = _axle_boxes(photo)
+    boxes = axle_boxes(photo)
     centres = boxes[:, :2] + boxes[:, 2:] / 2 - 0.5
     box_px = np.median(boxes[:, 3])
     typical_px = np.median(np.concatenate([each.wheels[:, 3] for each in (photo, *others)]))

@@ -95,7 +95,14 @@ def test_a_faint_axle_is_flagged_and_a_faint_spare_beside_a_tandem_is_no_axle():
 def test_a_presence_signal_parts_vehicles_that_the_camera_sees_as_one():
     pair = Truck([1.4, 5.4, 9.4, 13.0, 14.3])
     seen = sightings(pair, drive([30], 4), presence=lambda nose_m: 0 < nose_m < 7 or 8 < nose_m < pair.length_m)
-    assert [(vehicle.axles, vehicle.flags) for vehicle in events_of(seen)] == [(2, ()), (3, ())]
+    # The camera cannot tell them from one whose trailer the loop has lost.
+    doubt = (Flag.BOUNDARY,)
+    assert [(vehicle.axles, vehicle.flags) for vehicle in events_of(seen)] == [(2, doubt), (3, doubt)]
+
+
+def test_a_presence_signal_may_end_a_little_before_the_tail():
+    seen = sightings(SEMI, drive([30], 4), presence=lambda nose_m: 0 < nose_m < SEMI.length_m - 1)
+    assert [(vehicle.axles, vehicle.flags) for vehicle in events_of(seen)] == [(5, ())]
 
 
 def test_memory_is_bounded_however_long_a_vehicle_shakes_on_the_line():

@@ -30,7 +30,14 @@ def test_a_bad_photo_is_named_and_the_rest_are_still_done(wheelset, photo):
 
 
 @pytest.mark.parametrize(
-    "options", [("--rows", "9"), ("--rows", "9:3"), ("--min-wheel", "nan"), ("--min-wheel", 50, "--max-wheel", 20)]
+    "options",
+    [
+        ("--rows", "9"),
+        ("--rows", "5000:6000"),
+        ("--rows", "9:3"),
+        ("--min-wheel", "nan"),
+        ("--min-wheel", 50, "--max-wheel", 20),
+    ],
 )
 def test_impossible_limits_get_one_line(wheelset, photo, options):
     done = wheelset("detect", photo[0], *options)
