@@ -38,7 +38,7 @@ LEAST_TANDEM_SHARE = 0.33
 # In wheels a second.
 QUEUE_SPEED = 6.0
 # Wheels are between these sizes, and a lane's nearest and furthest wheels run this far apart.
-WHEEL_RANGE_M, LANE_DEPTH_M = (0.55, 1.1), 2.4
+WHEEL_RANGE_M, LANE_DEPTH_M = (0.48, 1.1), 2.4
 # A truck's wheel, and the most by which a lane's far side is taken to stand higher in the picture than its near side.
 LARGE_WHEEL_M, MOST_RISE_M = 1.0, 0.42
 

@@ -71,8 +71,11 @@ class Counter:
         if sighting.capture_s > self._first_s:
             speed_px_s, wheel_px = abs(self.odometer.speed_px_s), self._gaps.wheel_px(self.passage)
             flags = self._blindness.flags_of(sighting, elapsed_s, speed_px_s, wheel_px)
-            if self.passage:
-                self.passage.note_doubts(flags, self._last_s)
+            if passage := self.passage:
+                passage.flags |= flags
+                unshaded = passage.casts_shadow and not sighting.at(sighting.grounded, self._geometry.line_column_px)
+                if flags or unshaded:
+                    passage.note_blind(self._last_s - elapsed_s, self._last_s)
         events = self._part_at_seam() if covered else self._end(sighting, released)
         self.outlook = self._outlook()
         return events
@@ -164,8 +167,8 @@ class Counter:
         if not track.side:
             moved_px = track.x_px - track.born.x
             late = (track.born.x - self._geometry.line_column_px) * moved_px > 0
-            # A wheel that enters against the next lane's traffic may be carried off by that, until it is seen again.
-            if abs(moved_px) < 0.4 * track.diameter_px or (late and track.last_seen_s < self._last_s):
+            # A wheel that enters against the next lane's traffic may be carried off by that, until it is followed.
+            if abs(moved_px) < 0.4 * track.diameter_px or (late and track.seen_step_px is None):
                 return
             # It came from behind, even if it was first found beyond the line.
             track.side, track.late = -1 if moved_px > 0 else 1, late

@@ -11,6 +11,7 @@ from core.events import Flag
 MAX_SPACING, MAX_AXLES = 13.5, 10
 # In wheels. A motorcycle has more, and a caravan's tandem less.
 SHORTEST_WHEELBASE = 1.8
+LEAST_GAP_S = 0.25
 
 
 def is_odd(verdict: Verdict) -> bool:
@@ -32,19 +33,22 @@ def begins_a_vehicle(verdict: Verdict) -> bool:
 
 def unseen_gap(passage: Passage) -> Seam | None:
     """Where lost frames or the next lane's traffic must have hidden a gap, if these axles are no one vehicle's."""
-    hidden_s = (passage.start_s, passage.end_s) if passage.far_traffic else passage.blind_s
-    if not hidden_s or passage.announced or Flag.INCOMPLETE in passage.flags or len(passage.crossings) < 4:
+    spells = [(first_s, last_s) for first_s, last_s in passage.blind_s if last_s - first_s > LEAST_GAP_S]
+    spells = spells or [(passage.start_s, passage.end_s)] * passage.far_traffic
+    if not spells or passage.announced or Flag.INCOMPLETE in passage.flags or len(passage.crossings) < 4:
         return None
-    verdict = passage.verdict()
-    if len(verdict.axles) < 2 or not is_odd(verdict):
+    if len((verdict := passage.verdict()).axles) < 2 or not is_odd(verdict):
         return None
     # By the crossings, since the axles of one vehicle may have been left out as not fitting the other's.
     plain = sorted((each for each in passage.crossings if each.track.quality >= SURE), key=lambda each: each.capture_s)
-    for front, rear in sorted(pairwise(plain), key=lambda pair: -abs(pair[1].place_px - pair[0].place_px)):
-        if rear.capture_s < hidden_s[0] - 0.3 or front.capture_s > hidden_s[1]:
+    choices = []
+    for front, rear in pairwise(plain):
+        if not any(first_s < rear.capture_s and last_s > front.capture_s for first_s, last_s in spells):
             continue
-        middle_s, middle_px = (front.capture_s + rear.capture_s) / 2, (front.place_px + rear.place_px) / 2
-        seam = Seam(middle_s, middle_px, middle_s, middle_px, 0)
-        if all(begins_a_vehicle(each := part.verdict()) and not is_odd(each) for part in passage.split_at(seam)):
-            return seam
-    return None
+        middle = ((front.capture_s + rear.capture_s) / 2, (front.place_px + rear.place_px) / 2)
+        seam = Seam(*middle, *middle, 0)
+        before, behind = (part.verdict() for part in passage.split_at(seam))
+        # What is behind may hold yet another gap.
+        if begins_a_vehicle(before) and begins_a_vehicle(behind) and not is_odd(before):
+            choices.append((not is_odd(behind), abs(rear.place_px - front.place_px), seam))
+    return max(choices, key=lambda choice: choice[:2])[2] if choices else None

@@ -18,8 +18,9 @@ WHEEL_DRIFT, BODY_DRIFT, COASTING_DRIFT = 0.003, 0.06, 0.25
 BRIDGE_DRIFT = 0.025
 # A wheel that the picture's edge cuts is found too far inside. From this many diameters in, it is whole.
 WHOLE = 0.5
-# The way that such a wheel can lose as it leaves, in the lane's largest wheels.
-CUT_WHEEL_SLIP = 0.15
+# The way that such a wheel can lose as it leaves, in the lane's largest wheels. That shows only over a time in which
+# the speed cannot have changed.
+CUT_WHEEL_SLIP, BRIEF_S = 0.15, 0.4
 
 
 @dataclass
@@ -84,7 +85,8 @@ class Odometer:
         bridge.speeds_px_s.append(self.step_px / elapsed_s)
         if len(bridge.speeds_px_s) == 2:
             way_px, self._bridge = (bridge.speed_px_s + sum(bridge.speeds_px_s) / 2) / 2 * bridge.time_s, None
-            slack_px = 0.2 * abs(bridge.way_px) + CUT_WHEEL_SLIP * self._geometry.max_wheel_px
+            is_brief = bridge.time_s < BRIEF_S
+            slack_px = 0.2 * abs(bridge.way_px) + is_brief * CUT_WHEEL_SLIP * self._geometry.max_wheel_px
             if bridge.way_px and way_px / bridge.way_px > 0.99 and abs(way_px - bridge.way_px) < slack_px:
                 self.reading_px += way_px - bridge.way_px
                 self.step_doubt_px -= max(bridge.doubt_px - BRIDGE_DRIFT * abs(way_px), 0)

@@ -9,7 +9,7 @@ from core.counting.judge import judge
 from core.counting.tracks import Track
 from core.events import Flag
 
-MAX_CROSSINGS, MAX_ROOF_PLACES = 128, 2000
+MAX_CROSSINGS, MAX_ROOF_PLACES, MAX_BLIND_SPELLS = 128, 2000, 16
 HANDOVER_S = 0.4
 # Above this speed, in wheels a second, the gap between two vehicles shows for at least this long.
 CREEPING_SPEED, LEAST_SEAM_S = 7.0, 0.1
@@ -64,13 +64,13 @@ class Passage:
     # Whether a presence signal has seen this passage, and so decides where it ends.
     announced: bool = False
     seam: Seam | None = None
-    # The first and the last time at which frames were lost or left unexamined.
-    blind_s: tuple[float, float] | None = None
+    # From and to when a gap could have gone unseen: in lost frames, or with the vehicle's shadow gone from the line.
+    blind_s: tuple[tuple[float, float], ...] = ()
 
-    def note_doubts(self, flags: set[Flag], capture_s: float) -> None:
-        self.flags |= flags
-        if flags:
-            self.blind_s = (self.blind_s[0] if self.blind_s else capture_s, capture_s)
+    def note_blind(self, first_s: float, last_s: float) -> None:
+        if self.blind_s and (first_s <= self.blind_s[-1][1] + 0.01 or len(self.blind_s) == MAX_BLIND_SPELLS):
+            first_s, self.blind_s = self.blind_s[-1][0], self.blind_s[:-1]
+        self.blind_s += ((first_s, last_s),)
 
     def note_roof(self, place_px: float, row_px: float) -> None:
         if len(self.roof) < MAX_ROOF_PLACES:
