@@ -21,7 +21,7 @@ from core.lane import Geometry, Lane
 from core.pipeline import Deadline, Pipeline
 from lane_app.commands.bench import write_reference
 from lane_app.commands.bound import FRAMES, bound_of, dear_pictures
-from lane_app.device_time import WORK, Stopwatch, least_budget_ms, quietest, sliding
+from lane_app.device_time import ACCEPTED_SHARE, WORK, Stopwatch, least_budget_ms, quietest, sliding
 from lane_app.replay import Outputs, frame_of, replay
 from lane_app.results import Results
 from lane_app.video import Clip, VideoWriter
@@ -128,5 +128,5 @@ def stream_rows(folder: Path, model: Model, peer: Peer) -> Iterator[Row]:
     yield "Replay's speed, as a share of decoding's", f"{_replay_share(path, lane, model):.0%}", "70%"
     slow = (slow_path := folder / "slow.mp4", _write_slow_traffic(slow_path), lane, model)
     yield f"Budget of the mean, {mean_ms:.2f} ms", _under_budget(*slow, mean_ms), "0.1% overrun, 1 flagged"
-    least_ms = least_budget_ms(lane, model)
-    yield f"Least budget, {least_ms:g} ms", _under_budget(*slow, least_ms), "no unflagged error"
+    least_ms = ACCEPTED_SHARE * least_budget_ms(lane, model)
+    yield f"Least accepted, {least_ms:.2f} ms", _under_budget(*slow, least_ms), "no unflagged error"

@@ -19,12 +19,13 @@ Clock = Callable[[], float]
 Lap = Callable[[str], None]
 # Weak classifiers between two looks at the clock: some tens of microseconds.
 SLICE_WORK = 3_000
-# The planes and the root may take this share of the time that is left; the rest is for the later nodes.
-ROOT_SHARE = 0.7
+# The planes and the root may take this share of the time that is left; the rest is for the later nodes. Before any
+# columns are shed, they may take the second.
+ROOT_SHARE, MOST_ROOT_SHARE = 0.5, 0.75
 # The narrowest part of the picture that is worth a look, as a share of its width.
 LEAST_SPAN = 0.3
 # The least search cannot be cut short, so it is begun only with this many times the time that its root takes.
-LEAST_MARGIN = 2.2
+LEAST_MARGIN = 2.6
 
 
 def no_lap(_stage: str) -> None:
@@ -40,7 +41,7 @@ class Shedding:
     work: int
 
 
-PUT_OFF = Shedding((), None, 0)
+NO_SEARCH = Shedding((), None, 0)
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class BudgetedSearch:
         if clock is None or deadline_s is None:
             return self.repeat(grey, expected, self.whole)
         started_s = now_s = clock()
-        order, span_px = self._plan((deadline_s - started_s) * ROOT_SHARE)
+        order, span_px = self._plan(deadline_s - started_s)
         levels: list[int] = []
         scanner.begin(grey)
         for level in order:
@@ -154,11 +155,11 @@ class BudgetedSearch:
         """The levels, most needed first, and the columns that fit the time."""
         self._orders.reverse()
         order = self._orders[0]
-        affordable = time_s / self._whole_s if self._whole_s else 1
+        affordable = ROOT_SHARE * time_s / self._whole_s if self._whole_s else 1
         if affordable >= 1:
             return list(self.whole.levels), None
         for count in range(len(order) - 1, self._half - 1, -1):
             if self._share(order[:count], None) <= affordable:
                 return order[:count], None
-        share = (affordable / self._share(order[: self._half], None) - 0.4) / 0.6
-        return order[: self._half], self._span(max(share, LEAST_SPAN))
+        share = (affordable * MOST_ROOT_SHARE / ROOT_SHARE / self._share(order[: self._half], None) - 0.4) / 0.6
+        return order[: self._half], self._span(max(share, LEAST_SPAN)) if share < 1 else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.budget import PUT_OFF, BudgetedSearch, Clock, Finding, Lap, Shedding, no_lap
+from core.budget import NO_SEARCH, BudgetedSearch, Clock, Finding, Lap, Shedding, no_lap
 from core.classes.scheme import AXLE_COUNT, Scheme
 from core.counting.counter import Counter
 from core.counting.sighting import Sighting
@@ -81,7 +81,7 @@ class Pipeline:
         With `shedding` from an earlier run, the step is cut down just as it was then.
         """
         deadline, picture = self._deadline, self.lane.picture
-        deadline_s = deadline.clock() + USABLE * deadline.budget_s - self._reserve_s() if deadline else None
+        deadline_s = deadline.clock() + USABLE * deadline.budget_s - self._reserve_s(frame) if deadline else None
         if frame.luma.shape != (picture.height_px, picture.width_px):
             found = "×".join(map(str, frame.luma.shape[::-1]))
             raise InputError(
@@ -91,19 +91,25 @@ class Pipeline:
             raise ValueError("capture times must increase")
         self._last_s, self.shedding, self.counted = frame.capture_s, None, None
         if look := self._put_off:
+            # In the gap behind a vehicle, one frame's search matters less than making its record in time.
+            if self._is_late(deadline_s) and self.counter.may_record(look.frame.capture_s):
+                shedding = NO_SEARCH
             events = self._count(look, deadline_s, shedding)
             self._put_off, self._has_dropped, self.shedding = None, True, self.shedding or self.search.whole
             return events
         look = self._look(frame, presence)
         if self.sighting and not self.scene.worth_searching:
             return self._record(frame, look.sighting)
-        if shedding == PUT_OFF or (deadline and deadline_s and not self.search.fits(deadline_s - deadline.clock())):
-            self._put_off, self.shedding = look, PUT_OFF
+        if shedding == NO_SEARCH or self._is_late(deadline_s):
+            self._put_off, self.shedding = look, NO_SEARCH
             return []
         return self._count(look, deadline_s, shedding)
 
-    def _reserve_s(self) -> float:
-        ending = self.counter.passage and self.counter.passage.free_frames
+    def _is_late(self, deadline_s: float | None) -> bool:
+        return bool(self._deadline and deadline_s and not self.search.fits(deadline_s - self._deadline.clock()))
+
+    def _reserve_s(self, frame: Frame) -> float:
+        ending = self.counter.may_record((self._put_off.frame if self._put_off else frame).capture_s)
         return (RESERVE_AT_GAP if ending else RESERVE) * self._after_search_s
 
     def _look(self, frame: Frame, presence: bool | None) -> _Look:
@@ -118,6 +124,9 @@ class Pipeline:
 
     def _count(self, look: _Look, deadline_s: float | None, shedding: Shedding | None) -> list[Event]:
         (frame, working, sighting), shrink, before = look, self.lane.picture.shrink, self.sighting
+        if shedding == NO_SEARCH:
+            self.shedding = shedding
+            return self._record(frame, sighting._replace(examined=False))
         expected = self.counter.tracker.expected(frame.capture_s - before.capture_s) if before else []
         expected = [Wheel(x / shrink, y / shrink, size / shrink, 0) for x, y, size, _ in expected]
         if shedding:

@@ -13,7 +13,9 @@ from core.lane import Lane
 from core.pipeline import STAGES, Pipeline
 
 # Real traffic has wheels to fit and follow, which the trial picture lacks.
-LEAST_BUDGET_MARGIN = 1.5
+LEAST_BUDGET_MARGIN = 1.3
+# The measure varies a little from run to run, and the budget that it has named must not be refused.
+ACCEPTED_SHARE = 0.7
 WORK = len(STAGES)
 
 
@@ -70,6 +72,5 @@ def least_budget_ms(lane: Lane, model: Model) -> float:
 
 
 def check_budget(budget_ms: float | None, lane: Lane, model: Model) -> None:
-    # The measure varies a little from run to run, and the budget that it has named must not be refused.
-    if budget_ms and budget_ms < 0.7 * (least_ms := least_budget_ms(lane, model)):
+    if budget_ms and budget_ms < ACCEPTED_SHARE * (least_ms := least_budget_ms(lane, model)):
         raise InputError(f"a budget of {budget_ms:g} ms is too small for this lane here; the least is {least_ms:g} ms")

@@ -30,8 +30,10 @@ class Blindness:
         lost, flags = elapsed_s > 1.5 * self._period_s, set()
         self._period_s = min(elapsed_s, self._period_s + 0.05 * elapsed_s)
         needed_px = LEAST_LOOKS * speed_px_s * self._period_s
-        # A narrowed search will do while each wheel gets twice the least looks in it.
-        examined = sighting.examined and (sighting.searched_px is None or last_px - first_px >= 2 * needed_px)
+        # A frame that was dropped for lack of time is not missed while each wheel gets twice the least looks.
+        lost &= not sighting.after_drop or elapsed_s > LONG_LOSS_S or 2 * LEAST_LOOKS * speed_px_s * elapsed_s > room_px
+        enough_px = WHOLE_LOOKS * speed_px_s * self._period_s
+        examined = sighting.examined and (sighting.searched_px is None or last_px - first_px >= enough_px)
         # Blind travel is forgiven slowly, so that many short losses add up like one long one.
         blind_px = speed_px_s * ((elapsed_s - self._period_s) * lost if examined else elapsed_s)
         self._unseen_px = self._unseen_px + blind_px if blind_px else max(0, self._unseen_px - speed_px_s * elapsed_s)

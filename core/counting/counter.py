@@ -80,6 +80,10 @@ class Counter:
         self.outlook = self._outlook()
         return events
 
+    def may_record(self, capture_s: float) -> bool:
+        """Whether a frame of this time is likely to end the passage, which takes longer than any other step."""
+        return self.passage is not None and self._gaps.is_due(self.passage, capture_s)
+
     def finish(self) -> list[Event]:
         """Ends the recording. A vehicle still in view is reported with every axle that was seen."""
         if self.passage and self.passage.free_frames:

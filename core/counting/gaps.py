@@ -36,13 +36,17 @@ class Gaps:
         seam.last_s, seam.last_px = now
         return True
 
-    def is_sure(self, passage: Passage, sighting: Sighting) -> bool:
-        """Takes each frame in which the line is free."""
-        passage.free_frames += 1
+    def is_due(self, passage: Passage, capture_s: float) -> bool:
+        """Whether the line will have been free for long enough, if it still is in this frame."""
         queue_speed, following_s = IN_FAR_TRAFFIC if self._span.far_lane.is_busy else (QUEUE_SPEED, FOLLOWING_S)
         queueing = abs(self._odometer.speed_px_s) < queue_speed * self.wheel_px(passage)
-        long_enough = passage.free_frames >= 2 and (queueing or sighting.capture_s - passage.end_s >= following_s)
-        return long_enough and not self._is_too_soon(passage, sighting)
+        return passage.free_frames > 0 and (queueing or capture_s - passage.end_s >= following_s)
+
+    def is_sure(self, passage: Passage, sighting: Sighting) -> bool:
+        """Takes each frame in which the line is free."""
+        is_due = self.is_due(passage, sighting.capture_s)
+        passage.free_frames += 1
+        return is_due and not self._is_too_soon(passage, sighting)
 
     def goes_on(self, passage: Passage, sighting: Sighting) -> bool:
         """Whether the camera plainly sees much more of this vehicle yet to come, as where a loop loses a trailer."""
