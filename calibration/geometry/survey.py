@@ -27,6 +27,8 @@ from core.lane import (
 )
 
 ENOUGH_RUNS = 32
+# About one car's wheels, in summed scores.
+LEAST_FAR_WEIGHT = 40
 # The cap on work: about twice what a busy frame takes.
 LEAST_WORK, WORK_A_WINDOW = 50_000, 5
 # The largest wheel of the lane's traffic against the smallest: a truck's at its near edge, a scooter's at its far one.
@@ -97,7 +99,7 @@ def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[l
     beyond_px = (
         _far_side_px([run for run in heavy if run.diameter_px > largest_px / 2], rows, width_px) - 0.08 * largest_px
     )
-    own, far, alone = [], [], []
+    own, far, witnesses = [], [], []
     for run in runs:
         lower = [other for other in heavy if rows[other] - rows[run] > 0.22 * other.diameter_px]
         beside = [other for other in lower if _overlap(run, other) and other.weight > 0.3 * run.weight]
@@ -107,19 +109,21 @@ def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[l
         too_small |= is_high and run.diameter_px < LEAST_TANDEM_SHARE * largest_px and run.has_tandem
         # Plain wheels that are far too small and high cannot be a part of the vehicle before them.
         plain = is_high and run.weight > 2.5 * len(run.rows)
-        alone += [] if beside else [run]
-        apart = any(_drive_apart(run, other) or (plain and _seen_together(run, other)) for other in beside)
-        if apart or (too_small and plain) or (lower and not beside and (oncoming or too_small)):
+        apart = any(_drive_apart(run, other) for other in beside)
+        witnesses += [run] if not beside or (apart and plain) else []
+        together = plain and any(_seen_together(run, other) for other in beside)
+        if apart or together or (too_small and plain) or (lower and not beside and (oncoming or too_small)):
             far.append(run)
         # A run beside a lower one is that vehicle's cargo, spare or far side.
         elif not beside:
             own.append(run)
-    limit_px = -math.inf
-    if far := [run for run in far if run.weight >= 20]:
+    # A fleck that moves with the traffic must not cut off part of the lane.
+    limit_px, far = -math.inf, [run for run in far if run.weight >= max(20, 1.8 * len(run.rows))]
+    if sum(run.weight for run in far) >= LEAST_FAR_WEIGHT:
         edges = [rows[run] + max(0.1 * run.diameter_px, 0.12 * (rows[nearest] - rows[run])) for run in far]
         edge_px = float(np.quantile(edges, 0.9, weights=[run.weight for run in far], method="inverted_cdf"))
-        # Wheels that never show without one of this lane's vehicles may be its far side, where a motorcycle can ride.
-        if any(rows[run] < edge_px for run in alone):
+        # Wheels that only ever keep pace with this lane's vehicles may be their far side, where a motorcycle can ride.
+        if any(rows[run] < edge_px for run in witnesses):
             limit_px = edge_px
     return [run for run in own if rows[run] > limit_px] or [nearest], limit_px
 

@@ -83,6 +83,10 @@ class Passage:
             # Found while the vehicle rolls back, on the side that it came from: it has never been over.
             return
         if crossing is None:
+            # A plain wheel that turns up beyond the line, beside another, may be that one after a skipped frame.
+            beside = (each for each in self.crossings if abs(each.place_px - place_px) < 1.6 * track.diameter_px)
+            if track.late and track.quality > 3 * SURE and any(each.track.quality >= SURE for each in beside):
+                self.flags.add(Flag.WEAK_AXLE)
             self.crossings.append(Crossing(place_px, capture_s, heading, heading, [track], self.drift_px))
             if len(self.crossings) > MAX_CROSSINGS:
                 self.crossings.remove(min(self.crossings, key=lambda each: each.track.quality))
