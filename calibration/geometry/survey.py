@@ -41,6 +41,8 @@ LEAST_TANDEM_SHARE = 0.33
 QUEUE_SPEED = 6.0
 # Wheels are between these sizes, and a lane's nearest and furthest wheels run this far apart.
 WHEEL_RANGE_M, LANE_DEPTH_M = (0.48, 1.1), 2.4
+# A small car's wheel. What stands beyond the lane's likely far side is taken to be no smaller.
+CAR_WHEEL_M = 0.56
 # A truck's wheel, and the most by which a lane's far side is taken to stand higher in the picture than its near side.
 LARGE_WHEEL_M, MOST_RISE_M = 1.0, 0.42
 
@@ -105,7 +107,7 @@ def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[l
         beside = [other for other in lower if _overlap(run, other) and other.weight > 0.3 * run.weight]
         is_high = rows[run] < beyond_px or rows[nearest] - rows[run] > 0.65 * nearest.diameter_px
         oncoming = is_high and run.heading != nearest.heading
-        too_small = lens_px * WHEEL_RANGE_M[0] / run.diameter_px > furthest_m
+        too_small = lens_px * (CAR_WHEEL_M if is_high else WHEEL_RANGE_M[0]) / run.diameter_px > furthest_m
         too_small |= is_high and run.diameter_px < LEAST_TANDEM_SHARE * largest_px and run.has_tandem
         # Plain wheels that are far too small and high cannot be a part of the vehicle before them.
         plain = is_high and run.weight > 2.5 * len(run.rows)

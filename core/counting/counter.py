@@ -234,10 +234,10 @@ class Counter:
         has_settled = self._last_s - self._first_s > 2 * SETTLING_S
         if not released and not (self._gaps.is_sure(passage, sighting) and has_settled):
             return self._part_at_seam()
-        if seam := unseen_gap(passage):
+        seam, is_sure = unseen_gap(passage)
+        if seam:
             passage.flags.add(Flag.BOUNDARY)
-            return self._close_front(*passage.split_at(seam))
-        return self._close()
+        return self._close_front(*passage.split_at(seam)) if seam and is_sure else self._close()
 
     def _close(self) -> list[Event]:
         passage, self.passage, self._crossings_seen = self.passage, None, 0

@@ -31,14 +31,17 @@ def begins_a_vehicle(verdict: Verdict) -> bool:
     return len(verdict.axles) >= 2 and verdict.spacings_px[0] >= SHORTEST_WHEELBASE * verdict.diameter_px
 
 
-def unseen_gap(passage: Passage) -> Seam | None:
-    """Where lost frames or the next lane's traffic must have hidden a gap, if these axles are no one vehicle's."""
+def unseen_gap(passage: Passage) -> tuple[Seam | None, bool]:
+    """Where lost frames or the next lane's traffic may have hidden a gap, and whether they must have, since these
+    axles are no one vehicle's.
+    """
     spells = [(first_s, last_s) for first_s, last_s in passage.blind_s if last_s - first_s > LEAST_GAP_S]
-    spells = spells or [(passage.start_s, passage.end_s)] * passage.far_traffic
-    if not spells or passage.announced or Flag.INCOMPLETE in passage.flags or len(passage.crossings) < 4:
-        return None
-    if len((verdict := passage.verdict()).axles) < 2 or not is_odd(verdict):
-        return None
+    is_closed = passage.announced or Flag.INCOMPLETE in passage.flags
+    if not (spells or passage.far_traffic) or is_closed or len(passage.crossings) < 4:
+        return None, False
+    is_sure = len((verdict := passage.verdict()).axles) >= 2 and is_odd(verdict)
+    if is_sure and passage.far_traffic:
+        spells = [(passage.start_s, passage.end_s)]
     # By the crossings, since the axles of one vehicle may have been left out as not fitting the other's.
     plain = sorted((each for each in passage.crossings if each.track.quality >= SURE), key=lambda each: each.capture_s)
     choices = []
@@ -51,4 +54,4 @@ def unseen_gap(passage: Passage) -> Seam | None:
         # What is behind may hold yet another gap.
         if begins_a_vehicle(before) and begins_a_vehicle(behind) and not is_odd(before):
             choices.append((not is_odd(behind), abs(rear.place_px - front.place_px), seam))
-    return max(choices, key=lambda choice: choice[:2])[2] if choices else None
+    return max(choices, key=lambda choice: choice[:2])[2] if choices else None, is_sure
