@@ -10,7 +10,8 @@ from core.counting.tracks import Track
 from core.events import Flag
 
 MAX_CROSSINGS, MAX_ROOF_PLACES, MAX_BLIND_SPELLS = 128, 2000, 16
-HANDOVER_S = 0.4
+# A lost wheel is carried on at a speed that may be wrong, for so long and by so many diameters.
+HANDOVER_S, MOST_HANDOVER = 0.4, 2.6
 # Above this speed, in wheels a second, the gap between two vehicles shows for at least this long.
 CREEPING_SPEED, LEAST_SEAM_S = 7.0, 0.1
 
@@ -131,7 +132,7 @@ class Passage:
                 old.lost_s
                 and old.last_seen_s < new.born_s < old.lost_s + HANDOVER_S
                 and new.looks_missed
-                and apart < 1.6
+                and apart < MOST_HANDOVER
             ):
                 if apart > 1.1 and min(old.quality, new.quality) >= SURE:
                     self.flags.add(Flag.WEAK_AXLE)

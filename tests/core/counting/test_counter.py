@@ -145,3 +145,15 @@ def test_two_vehicles_whose_gap_fell_into_lost_frames_give_two_flagged_records()
     kept = [not 9 < nose_m < 16 for nose_m in noses_m]
     vehicles = events_of(sightings(pair, noses_m, kept))
     assert [(each.axles, Flag.BOUNDARY in each.flags) for each in vehicles] == [(3, True), (3, True)]
+
+
+@pytest.mark.parametrize("hidden_px", [(170, 250), (200, 300)])
+def test_a_wheel_that_passes_behind_someone_counts_once(hidden_px):
+    def behind_a_walker(sighting):
+        wheels = [wheel for wheel in sighting.wheels if not hidden_px[0] < wheel.x < hidden_px[1]]
+        steps_px = sighting.steps_px.copy()
+        sighting.between(steps_px, *hidden_px)[:] *= 0.1
+        return sighting._replace(wheels=wheels, steps_px=steps_px)
+
+    (vehicle,) = events_of(map(behind_a_walker, sightings(Truck([1.4, 6.0]), drive([30], 8))))
+    assert vehicle.axles == 2
