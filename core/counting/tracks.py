@@ -17,6 +17,7 @@ MAX_TRACKS = 32
 PLACES = 16
 # A score counts up to this many times the model's threshold.
 SCORE_CAP = 12.0
+PLAIN_SCORE = 5.0
 # A wheel can be found once its centre is this far inside the picture, in diameters.
 EDGE = 0.35
 # A track must be this far past the line, in diameters, to have changed sides, so that jitter crosses nothing.
@@ -101,6 +102,7 @@ class Tracker:
     def update(self, sighting: Sighting, elapsed_s: float, lane_speed_px_s: float) -> None:
         guesses = {track: self._guesses(track, sighting, elapsed_s, lane_speed_px_s) for track in self.tracks}
         found, new = self._pair(guesses, sighting.wheels)
+        self._pair_lone(found, new, sighting.capture_s - 1.001 * elapsed_s)
         for track, steps in guesses.items():
             wheel = found.get(track)
             step_px = wheel.x - track.x_px if wheel else steps[0][0]
@@ -196,6 +198,18 @@ class Tracker:
             if tracks[number] not in found and index in left:
                 found[tracks[number]] = left.pop(index)
         return found, list(left.values())
+
+    def _pair_lone(self, found: dict[Track, Wheel], new: list[Wheel], since_s: float) -> None:
+        """Before a bus in the next lane, the measured step is the bus's. A plain wheel that has only just come and
+        is not where that would take it is then the one like it nearby.
+        """
+        for track in self.tracks:
+            if track.hits == 1 and track not in found and track.born_s >= since_s and track.born.score > PLAIN_SCORE:
+                near = [wheel for wheel in new if abs(wheel.x - track.x_px) < 1.5 * track.diameter_px]
+                near = [wheel for wheel in near if wheel.score > PLAIN_SCORE and self._alike(track, wheel, 0.6)]
+                if len(near) == 1:
+                    found[track] = near[0]
+                    new.remove(near[0])
 
     def _note(self, track: Track, wheel: Wheel | None, sighting: Sighting) -> None:
         place = min(max(int(track.x_px / self._width_px * PLACES), 0), PLACES - 1)

@@ -157,3 +157,9 @@ def test_a_wheel_that_passes_behind_someone_counts_once(hidden_px):
 
     (vehicle,) = events_of(map(behind_a_walker, sightings(Truck([1.4, 6.0]), drive([30], 8))))
     assert vehicle.axles == 2
+
+
+def test_a_car_is_followed_although_the_measured_step_is_the_next_lanes():
+    seen = sightings(Truck([1.0, 4.0]), drive([20], 22))
+    (vehicle,) = events_of(each._replace(steps_px=0.15 * each.steps_px) for each in seen)
+    assert vehicle.axles == 2
