@@ -28,7 +28,7 @@ ONLY_DRAWN = ("spare-wheels", "cargo-cars", "plain-trailers", "raised-axles", "h
 MEASURED = ("heights", "free-flow", "queue")
 VEHICLES_A_CLIP = 17
 # The counter was tuned on the rounds before this one. Once its errors have guided a change, move on to the next.
-ACCEPTANCE_ROUND = 11
+ACCEPTANCE_ROUND = 12
 # Clips of each scenario, by the vehicles' source. The first of those named goes through H.264.
 CLIPS = {DRAWN: 2, SUNLIT: 3}
 ENCODED = ("free-flow", "toll-booth", "dusk", "far-lane", "queue", "rough")

@@ -85,3 +85,10 @@ def test_rolled_back_and_forth(pictures, on_line, reach):
     first, last = on_line - min(reach, 25), on_line + reach
     there_and_back = [*range(last, first, -1), *range(first, last)]
     check(played(pictures, [*range(last), *there_and_back * 3, *range(last, len(pictures))]))
+
+
+@pytest.mark.parametrize(("first_s", "last_s", "axles"), [(2.5, 5.2, 2), (8, 17.5, 5), (19, 25, 3)])
+def test_a_vehicle_that_backs_out_again_cancels_its_record(shared_data, first_s, last_s, axles):
+    there = [frame.luma for frame in frames_of(shared_data, "toll-mixed")[0] if first_s < frame.capture_s < last_s]
+    events = counted(list(played(there + there[::-1], range(2 * len(there)))))
+    assert (events[0].axles, len(events), standing_records(events)) == (axles, 2, [])

@@ -1,10 +1,12 @@
 """Turns finished passages into numbered vehicles, and into reversals of them."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from core.classes.scheme import Facts, Scheme
 from core.counting.axles import SURE, Verdict
 from core.counting.darkness import Darkness
+from core.counting.faces import unlikeness
 from core.counting.joins import is_odd
 from core.counting.metres import measures_of
 from core.counting.passage import Passage
@@ -16,6 +18,8 @@ LEAST_LENGTH = 4.0
 # No vehicle backs faster than this many wheels a second: about 30 km/h for a car.
 REVERSING_SPEED = 13.0
 REVERSAL_WITHIN_S = 600.0
+# For so long, the same wheel is no more unlike itself than this.
+SAME_LIGHT_S, SAME_WHEEL = 20.0, 0.18
 REMEMBERED = 4
 LEAST_PRESENCE_S = 0.1
 # The longest overhang in wheels, with the shadow that may be taken for it.
@@ -45,6 +49,25 @@ def _overhangs(passage: Passage, verdict: Verdict) -> bool:
     """Whether the body reaches so far beyond its end axles that there must be another."""
     is_measured = not (passage.flags or passage.far_traffic)
     return is_measured and max(_overhangs_px(passage, verdict)) > MAX_OVERHANG * verdict.diameter_px
+
+
+def _has_the_same_spacings(returning: Verdict, before: Verdict) -> bool:
+    """As far as the odometer can tell, which drifts along a blank trailer."""
+    for (front, rear), (was_front, was_rear) in zip(
+        pairwise(returning.axles[::-1]), pairwise(before.axles), strict=True
+    ):
+        now_px, then_px = abs(rear.place_px - front.place_px), abs(was_rear.place_px - was_front.place_px)
+        drift_px = abs(rear.drift_px - front.drift_px) + abs(was_rear.drift_px - was_front.drift_px)
+        if abs(now_px - then_px) > 0.08 * then_px + 0.2 * returning.diameter_px + drift_px:
+            return False
+    return True
+
+
+def _has_the_same_wheels(returning: Verdict, before: Verdict) -> bool:
+    """Many cars share a wheelbase, and fewer their wheels too."""
+    pairs = zip(returning.axles[::-1], before.axles, strict=True)
+    misfits = [unlikeness(now.face, then.face) for now, then in pairs if now.face and then.face]
+    return sum(misfits) <= SAME_WHEEL * len(misfits)
 
 
 class Recorder:
@@ -137,8 +160,6 @@ class Recorder:
             and abs(last.verdict.diameter_px - diameter) < 0.1 * diameter
             and abs(last.verdict.ground_row_px - verdict.ground_row_px) < 0.1 * diameter
             and _overhangs_px(passage, verdict)[0] > min(last.rear_overhang_px, 3 * diameter) - 1.2 * diameter
-            and all(
-                abs(now_px - then_px) <= 0.08 * then_px + 0.2 * diameter
-                for now_px, then_px in zip(verdict.spacings_px[::-1], last.verdict.spacings_px, strict=True)
-            )
+            and (passage.start_s - last.vehicle.end_s > SAME_LIGHT_S or _has_the_same_wheels(verdict, last.verdict))
+            and _has_the_same_spacings(verdict, last.verdict)
         )
