@@ -35,8 +35,8 @@ LEAST_WORK, WORK_A_WINDOW = 50_000, 5
 SIZE_SPREAD = 2.5
 # At one distance, a scooter's wheel against a truck's.
 LEAST_SIZE_SHARE = 0.38
-# A caravan's wheel at the lane's far side, against a truck's at its near side.
-LEAST_TANDEM_SHARE = 0.33
+# A caravan's wheel at the lane's far side against a truck's, from a camera so high that it seems beyond the lane.
+LEAST_TANDEM_SHARE = 0.41
 # In wheels a second.
 QUEUE_SPEED = 6.0
 # Wheels are between these sizes, and a lane's nearest and furthest wheels run this far apart.
