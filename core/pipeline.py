@@ -163,12 +163,14 @@ class Pipeline:
             worth_fitting &= not finding.shedding or abs(found.x * shrink - line_px) < 0.6 * found.diameter * shrink
             x, y, diameter, score = fitted(working, found) if worth_fitting else found
             wheel = Wheel(x * shrink - sway_x, y * shrink - sway_y, diameter * shrink, score / self._unit_score)
-            (standing if self.scene.is_background(wheel) else wheels).append(wheel)
-            if abs(wheel.x - line_px) < 1.5 * wheel.diameter:
-                faces[wheel] = face_of(working, x, y, diameter)
+            if self.scene.is_background(wheel):
+                standing.append(wheel)
+            elif len(wheels) < self._max_wheels:
+                wheels.append(wheel)
+                if abs(wheel.x - line_px) < 1.5 * wheel.diameter:
+                    faces[wheel] = face_of(working, x, y, diameter)
         span_px = finding.shedding and finding.shedding.span_px
         searched_px = (span_px[0] * shrink, span_px[1] * shrink) if span_px else None
-        wheels = wheels[: self._max_wheels]
         return sighting._replace(
             wheels=wheels, standing_wheels=standing, faces=faces, examined=finding.thorough, searched_px=searched_px
         )

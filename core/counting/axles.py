@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from statistics import median
 
 from core.counting.faces import Face
@@ -76,7 +77,12 @@ class Verdict:
 
     @cached_property
     def spacings_px(self) -> list[float]:
-        return [abs(rear.place_px - front.place_px) for front, rear in zip(self.axles, self.axles[1:], strict=False)]
+        return [abs(rear.place_px - front.place_px) for front, rear in pairwise(self.axles)]
+
+    @cached_property
+    def spacing_drifts_px(self) -> list[float]:
+        """How far the odometer may have drifted over each spacing."""
+        return [abs(rear.drift_px - front.drift_px) for front, rear in pairwise(self.axles)]
 
     @cached_property
     def groups(self) -> list[list[Axle]]:

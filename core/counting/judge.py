@@ -34,6 +34,7 @@ def judge(candidates: Sequence[Axle], heading: int, far_ground_row_px: float, wh
     plain = qualities[1] if len(qualities) > 1 else 0
     in_lane = [axle for axle in in_lane if axle.quality >= BEYOND_DOUBT * plain]
     ground_px, diameter_px = ground_line(in_lane)
+    strong_from = 2 * BEYOND_DOUBT * plain
 
     # Neither cargo nor a spare rides in front, so a plain wheel there is on the road, if the vehicle drives askew.
     front = min(in_lane, key=lambda axle: heading * axle.place_px)
@@ -57,18 +58,18 @@ def judge(candidates: Sequence[Axle], heading: int, far_ground_row_px: float, wh
         and abs(lift(axle)) < GROUND_SLACK
         and 0.55 < min(map(axle.pitch_to, fitting)) <= LEAST_PITCH
         for axle in in_lane
-        if fitting and axle.quality >= 2 * BEYOND_DOUBT * plain
+        if fitting and axle.quality >= strong_from
     )
     axles, doubtful = [], plain < DIM or crowded
     standing = [axle for axle in fitting if lift(axle) <= GROUND_SLACK and axle.quality >= max(TAKEN, LIKELY * plain)]
-    strong = [axle for axle in standing if axle.quality >= 2 * BEYOND_DOUBT * plain]
+    strong = [axle for axle in standing if axle.quality >= strong_from]
     first = min(strong, key=lambda axle: heading * axle.place_px, default=None) if whole else None
     if first and any(heading * (first.place_px - axle.place_px) > STEERING_ROOM * diameter_px for axle in standing):
         first = None
     for axle in fitting:
         twins = [other for other in standing if other is not axle and axle.pitch_to(other) < GROUP_PITCH]
         quality = axle.quality * _likeness(axle, twins, lift(axle))
-        if first and first in twins and quality < 2 * BEYOND_DOUBT * plain and _cannot_steer(axle, first, lift(axle)):
+        if first and first in twins and quality < strong_from and _cannot_steer(axle, first, lift(axle)):
             quality *= 0.3
         quality *= _resemblance(axle, standing, lift(axle))
         in_tandem = any(TANDEM_PITCH[0] < axle.pitch_to(other) < TANDEM_PITCH[1] for other in twins)

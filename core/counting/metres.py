@@ -1,7 +1,6 @@
 """Turns a passage's pixels into metres, each with its uncertainty."""
 
 import math
-from itertools import pairwise
 
 import numpy as np
 
@@ -33,8 +32,8 @@ def measures_of(passage: Passage, verdict: Verdict, lane: Lane) -> Measures:
 
     diameters = tuple(metres(axle.diameter_px, DIAMETER_DOUBT * axle.diameter_px) for axle in verdict.axles)
     spacings = tuple(
-        metres(abs(rear.place_px - front.place_px), PLACE_DOUBT * wheel_px + abs(rear.drift_px - front.drift_px))
-        for front, rear in pairwise(verdict.axles)
+        metres(spacing_px, PLACE_DOUBT * wheel_px + drift_px)
+        for spacing_px, drift_px in zip(verdict.spacings_px, verdict.spacing_drifts_px, strict=True)
     )
     first, last = verdict.axles[0], verdict.axles[-1]
     speed = None

@@ -1,7 +1,6 @@
 """Turns finished passages into numbered vehicles, and into reversals of them."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 from core.classes.scheme import Facts, Scheme
 from core.counting.axles import SURE, Verdict
@@ -37,10 +36,8 @@ def _overhangs_px(passage: Passage, verdict: Verdict) -> tuple[float, float]:
     """How far the body reaches beyond its first axle and its last."""
     if not verdict.axles:
         return 0, 0
-    heading, ends_px = (
-        passage.heading,
-        (passage.end_px, passage.moved_px) if passage.grounded_frames else (passage.end_px,),
-    )
+    heading = passage.heading
+    ends_px = (passage.end_px, passage.moved_px) if passage.grounded_frames else (passage.end_px,)
     rear_px = min((end_px - verdict.axles[-1].place_px) * heading for end_px in ends_px)
     return (verdict.axles[0].place_px - passage.start_px) * heading, rear_px
 
@@ -53,14 +50,12 @@ def _overhangs(passage: Passage, verdict: Verdict) -> bool:
 
 def _has_the_same_spacings(returning: Verdict, before: Verdict) -> bool:
     """As far as the odometer can tell, which drifts along a blank trailer."""
-    for (front, rear), (was_front, was_rear) in zip(
-        pairwise(returning.axles[::-1]), pairwise(before.axles), strict=True
-    ):
-        now_px, then_px = abs(rear.place_px - front.place_px), abs(was_rear.place_px - was_front.place_px)
-        drift_px = abs(rear.drift_px - front.drift_px) + abs(was_rear.drift_px - was_front.drift_px)
-        if abs(now_px - then_px) > 0.08 * then_px + 0.2 * returning.diameter_px + drift_px:
-            return False
-    return True
+    now = zip(returning.spacings_px[::-1], returning.spacing_drifts_px[::-1], strict=True)
+    then = zip(before.spacings_px, before.spacing_drifts_px, strict=True)
+    return all(
+        abs(now_px - then_px) <= 0.08 * then_px + 0.2 * returning.diameter_px + (now_drift_px + then_drift_px)
+        for (now_px, now_drift_px), (then_px, then_drift_px) in zip(now, then, strict=True)
+    )
 
 
 def _has_the_same_wheels(returning: Verdict, before: Verdict) -> bool:

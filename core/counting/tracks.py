@@ -102,11 +102,12 @@ class Tracker:
     def update(self, sighting: Sighting, elapsed_s: float, lane_speed_px_s: float) -> None:
         guesses = {track: self._guesses(track, sighting, elapsed_s, lane_speed_px_s) for track in self.tracks}
         found, new = self._pair(guesses, sighting.wheels)
-        self._pair_lone(found, new, sighting.capture_s - 1.001 * elapsed_s)
+        last_frame_s = sighting.capture_s - 1.001 * elapsed_s
+        self._pair_lone(found, new, last_frame_s)
         for track, steps in guesses.items():
             wheel = found.get(track)
             step_px = wheel.x - track.x_px if wheel else steps[0][0]
-            followed = wheel is not None and track.last_seen_s >= sighting.capture_s - 1.001 * elapsed_s
+            followed = wheel is not None and track.last_seen_s >= last_frame_s
             track.seen_step_px = step_px if followed else None
             # A wheel seen once, and then neither found again nor carried by a measured step, could be anywhere.
             blind = math.isnan(sighting.at(sighting.steps_px, track.x_px)) and self._has_changed(track, sighting)
