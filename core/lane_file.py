@@ -5,13 +5,15 @@ from tomlkit.items import Table
 
 from core.lane import Lane
 from core.settings_text import Section, read_settings
-from core.site import Site
+from core.site import Link, Site
 
 VERSION = 1
+# These go onto the serial line byte for byte.
+_BINARY_KEYS = {f"link.{key}" for key in Link.model_fields if key.endswith(("template", "terminator"))}
 
 
 def lane_from_bytes(data: bytes, name: str) -> Lane:
-    return read_settings(data, name, Lane, VERSION)
+    return read_settings(data, name, Lane, VERSION, _BINARY_KEYS)
 
 
 def _item(value: object) -> object:

@@ -83,3 +83,37 @@ def test_new_geometry_keeps_the_technicians_settings_and_comments():
     lane = lane_from_bytes(data, "x")
     assert (lane.geometry, lane.lane, lane.budget) == (moved.geometry, LANE.lane, LANE.budget)
     assert b"# by the booth" in data
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("max_work", "a." * 30_000 + "a", "line 17 has more than 200 dots"),
+        ("[budget]", "[" + '"a" . ' * 9_000 + "a]", "line 16 has more than 200 dots"),
+        ("max_work", "a." * 100 + "a", "nested more than 8 deep"),
+        ("300000", "[" * 30_000 + "]" * 30_000, "nested more than 8 deep"),
+        ("300000", "9" * 5_000, "a number has thousands of digits"),
+        ("300000", "0x" + "f" * 5_000, "budget.max_work is too large a number"),
+        ("300000", f'"{"9" * 5_000}"', "budget.max_work is '9999"),
+        ("355.5", "9" * 400, "geometry.near_ground_row_px is too large a number"),
+        ("355.5", "9" * 5_000 + ".5", "near_ground_row_px .* finite"),
+        ("version = 1", "version = 0x" + "f" * 5_000, "version is too large a number"),
+        ("version = 1", f'version = "{"1" * 5_000}"', "version is '111"),
+        ("max_work", "k" * 60_000, "unknown key budget.kkk"),
+        ("[picture]", 'scheme = "a\\u0000.toml"\n[picture]', "lane.scheme holds a NUL"),
+        ("[budget]", '[detector]\nmodel = "a\\u0000"\n[budget]', "detector.model holds a NUL"),
+        ("[budget]", '[camera]\nSource = "a\\u0000"\n[budget]', "camera.source holds a NUL"),
+        ("[budget]", '[link]\nport = "/dev/tty\\u0000"\n[budget]', "link.port holds a NUL"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_an_outsize_or_unusable_value_gets_one_short_line(old, new, message):
+    with pytest.raises(InputError, match=f"^lane.toml: [^\n]*{message}") as refusal:
+        lane_from_bytes(FORMAT_1.replace(old, new).encode(), "lane.toml")
+    assert len(str(refusal.value)) < 250
+
+
+def test_a_template_may_hold_nul_and_a_comment_any_number_of_dots():
+    text = FORMAT_1 + f'# {"." * 500}\n[link]\ntemplate = "\\u0000{{class}}{{flags}}"\nterminator = "\\u0000"\n'
+    link = lane_from_bytes(text.encode(), "x").link
+    assert (link.template, link.terminator) == ("\0{class}{flags}", "\0")
