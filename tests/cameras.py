@@ -99,7 +99,7 @@ class Publisher:
         with av.open(self._url, "w", "rtsp", {"rtsp_transport": "tcp", "timeout": "20000000"}) as container:
             options = {"preset": "ultrafast", "tune": "zerolatency", "crf": "18", "g": str(self._fps), "threads": "1"}
             stream = container.add_stream("libx264", self._fps, options)
-            stream.height, stream.width = self._scene.empty.shape
+            stream.codec_context.height, stream.codec_context.width = self._scene.empty.shape
             container.start_encoding()
             self.connected_s = due_s = time.monotonic()
             for number in count():

@@ -80,7 +80,7 @@ class Clip:
         with container:
             stamps_s = []
             rates = [stream.average_rate, stream.guessed_rate]
-            if container.format.flags & Flags.no_timestamps.value:  # type: ignore[operator]
+            if Flags.no_timestamps in Flags(container.format.flags):
                 rates = [stream.codec_context.framerate]  # The others are only FFmpeg's default.
             else:
                 with suppress(av.FFmpegError, IndexError):  # The real pass reports damage.

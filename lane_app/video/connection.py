@@ -15,7 +15,7 @@ from av.video.frame import VideoFrame
 from core.errors import InputError
 from lane_app.video.clip import ASSUMED_FPS
 from lane_app.video.decoded import Decoded, View
-from lane_app.video.opening import limit_decoder
+from lane_app.video.opening import ANY_METADATA, limit_decoder
 from lane_app.video.source import Source
 from lane_app.video.timing import LiveClock, frame_rate
 
@@ -107,8 +107,8 @@ class Connection:
                 "r",
                 source.format,
                 container_options=_options(source),
-                metadata_errors="replace",
                 timeout=(timeout_s + HANDSHAKE_S, timeout_s),
+                **ANY_METADATA,
             )
         except av.FFmpegError as error:
             raise _explained(source, error) from None

@@ -1,7 +1,7 @@
 """A decoded frame, turned upright and converted only when it is asked for."""
 
 from dataclasses import dataclass
-from fractions import Fraction
+from typing import SupportsFloat
 
 import cv2
 import numpy as np
@@ -28,7 +28,7 @@ class View:
     mirror_rows: bool = False
 
     @classmethod
-    def of(cls, first: VideoFrame, pixel_aspect: Fraction | None) -> "View":
+    def of(cls, first: VideoFrame, pixel_aspect: SupportsFloat | None) -> "View":
         stretch = float(pixel_aspect or 1)
         if 1 / _NEARLY_SQUARE < stretch < _NEARLY_SQUARE or not 1 / 4 <= stretch <= 4:
             stretch = 1

@@ -3,6 +3,7 @@
 import stat
 import struct
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -12,6 +13,8 @@ from av.video.stream import VideoStream
 from core.errors import InputError
 
 MAX_PIXELS = 8192 * 4320
+# Recorders write titles in any encoding. PyAV 18 must be told to bear that; 19 always does, and has no such option.
+ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 # Containers that hold their own pictures. Left out are playlists, which make FFmpeg open other files and
 # URLs, and the demuxers that would play a text file as video.
@@ -30,7 +33,7 @@ def open_video(path: Path) -> tuple[InputContainer, VideoStream]:
             f"file:{path.absolute()}",  # Without the prefix, a colon in the name would start a URL.
             "r",
             container_options={"protocol_whitelist": "file", "format_whitelist": _FORMATS},
-            metadata_errors="replace",
+            **ANY_METADATA,
         )
     except av.FFmpegError as error:
         raise InputError(f"{path}: {_why_unreadable(path)}") from error

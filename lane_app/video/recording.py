@@ -73,7 +73,7 @@ def _copied(connection: Connection, path: Path) -> Iterator[Iterator[float]]:
                 for picture in connection.stream.codec_context.decode(packet)[
                     :1
                 ]:  # The stream's header need not state a size.
-                    stream.width, stream.height = picture.width, picture.height
+                    stream.codec_context.width, stream.codec_context.height = picture.width, picture.height
             # Frames may be coded out of order, so the clock follows the order of decoding.
             stamp_s, shown_s = connection.stamp_s(packet.dts), connection.stamp_s(packet.pts)
             time_s = clock.advance(stamp_s, time.monotonic())

@@ -62,10 +62,10 @@ class StreamReader:
                     if packet.size == 0:  # It would tell the decoder that the stream is over.
                         continue
                     errors_in_a_row = 0
-                    if self._format == "avi" and packet.stream.index == self._stream.index:
+                    if self._format == "avi" and packet.stream is self._stream:
                         self._restamp_from_avi_index(packet)
                     self._note_progress(packet)
-                    if packet.stream.index == self._stream.index:
+                    if packet.stream is self._stream:
                         yield packet
                 return
             except IndexError:  # PyAV, at the end of a file in which damage has made up a new stream.
@@ -89,7 +89,7 @@ class StreamReader:
     def _note_progress(self, packet: Packet) -> None:
         ticks = packet.dts if self._format == "avi" else packet.pts
         # Matroska states one duration for all streams, and its sound may outlast its video.
-        if ticks is None or (packet.stream.index != self._stream.index and self._format != "matroska"):
+        if ticks is None or (packet.stream is not self._stream and self._format != "matroska"):
             return
         tick_s = float(packet.time_base or 0)
         if self._format == "matroska" and packet.pos is not None:

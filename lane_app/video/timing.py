@@ -2,8 +2,8 @@
 
 import statistics
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 from itertools import pairwise
+from typing import SupportsFloat
 
 MIN_FPS = 0.5
 MAX_FPS = 500.0
@@ -13,11 +13,11 @@ MAX_GAP_S = 3600.0
 MAX_LEAD_S, MAX_JITTER_S = 2.0, 0.25
 
 
-def frame_rate(stated_rates: Iterable[Fraction | None], stamps_s: Sequence[float]) -> float | None:
+def frame_rate(stated_rates: Iterable[SupportsFloat | None], stamps_s: Sequence[float]) -> float | None:
     """The first stated rate that is possible and near the pace of the stamps; failing that, their pace."""
     steps_s = [later - earlier for earlier, later in pairwise(sorted(set(stamps_s)))]
     pace = 1 / statistics.median(steps_s) if steps_s else 0.0
-    possible = [float(rate) for rate in stated_rates if rate and MIN_FPS <= rate <= MAX_FPS]
+    possible = [float(rate) for rate in stated_rates if rate and MIN_FPS <= float(rate) <= MAX_FPS]
     if MIN_FPS <= pace <= MAX_FPS:
         return next((rate for rate in possible if 2 / 3 < rate / pace < 3 / 2), pace)
     return next(iter(possible), None)

@@ -34,7 +34,8 @@ def encode(path, codec="libx264", pix_fmt="yuv420p", stamps_ms=None, size=(100, 
     options = {"libx264": {"x264-params": "bframes=2:b-adapt=0:keyint=10:scenecut=0"}, "libvpx": {"b": "900k"}}
     with av.open(str(path), "w", container_options=layout or {}) as container:
         stream = container.add_stream(codec, 20, options.get(codec, {}))
-        (stream.width, stream.height), stream.pix_fmt, stream.thread_count = size, pix_fmt, 1
+        coder = stream.codec_context
+        (coder.width, coder.height), coder.pix_fmt, coder.thread_count = size, pix_fmt, 1
         if stamps_ms:
             stream.codec_context.time_base = Fraction(1, 1000)
         if adjust:
@@ -275,3 +276,9 @@ def test_real_clips_are_whole(shared_data):
     clip, frames = read(shared_data / "video" / "toll-mixed.mp4")
     assert (clip.size, clip.fps, clip.damage) == ((164, 124), pytest.approx(29.97, abs=0.01), [])
     assert len(frames) == clip.frame_count
+
+
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = encode(tmp_path / "a.mkv", adjust=lambda stream: stream.metadata.update(title="lane"))
+    path.write_bytes(path.read_bytes().replace(b"lane", "车道".encode("gbk")))
+    assert len(read(path)[1]) == COUNT
