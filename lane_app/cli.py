@@ -3,6 +3,7 @@
 import importlib
 import io
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from click.exceptions import Exit, NoArgsIsHelpError
 
 from core.errors import InputError
 from lane_app import compile_cache
+from lane_app.commands.repeats import refuse_repeats
 from lane_app.masking import masked
 
 # The summaries stand here so that --help imports no command, and with that no numba, OpenCV or FFmpeg.
@@ -34,6 +36,8 @@ COMMANDS = {
 _WITHOUT_KERNELS = {"controller", "status", "journal"}
 
 EXIT_BAD_INPUT = 2
+# For pictures inside other files, such as a lane file's. Without it, OpenCV unpacks up to a gigapixel.
+MAX_DECODED_PIXELS = 2**26
 
 
 class _LazyGroup(click.Group):
@@ -54,6 +58,14 @@ class _LazyGroup(click.Group):
             return importlib.import_module(module_name).command
         except ModuleNotFoundError as error:
             raise InputError(f"{cmd_name} needs the module {error.name}, which this installation lacks") from error
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if name and command:
+            refuse_repeats(command, name, rest, ctx)
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         # Not in the group's callback: click loads the subcommand first, and loading may already log.
@@ -78,6 +90,7 @@ def wheelset(verbose: int, log_json: bool) -> None:
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A file's name may not fit the terminal's encoding.
+    os.environ["OPENCV_IO_MAX_IMAGE_PIXELS"] = str(MAX_DECODED_PIXELS)
     status = _run(list(sys.argv[1:] if arguments is None else arguments))
     try:
         sys.stdout.flush()
@@ -107,6 +120,8 @@ def _run(arguments: list[str]) -> int:
         return _refuse(str(error))
     except OSError as error:
         return _report_os_error(error)
+    except MemoryError:
+        return _refuse("out of memory; give it less input at a time, or more memory")
     except (KeyboardInterrupt, click.Abort):
         return 128 + signal.SIGINT
     return 0
@@ -120,5 +135,7 @@ def _report_os_error(error: OSError) -> int:
 
 
 def _refuse(message: str) -> int:
-    click.echo("wheelset: " + " ".join(line.strip() for line in masked(message).splitlines()), err=True)
+    text = " ".join(line.strip() for line in masked(message).splitlines())
+    # A message may quote a value of any length. Paths are kept whole.
+    click.echo("wheelset: " + re.sub(r"([^\s/]{60})[^\s/]{200,}([^\s/]{20})", r"\1...\2", text), err=True)
     return EXIT_BAD_INPUT

@@ -19,6 +19,8 @@ def read_bytes(path: Path, limit_bytes: int, what: str) -> bytes:
             data = file.read(limit_bytes + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot read the {what}: {error.strerror}") from error
+    except ValueError as error:
+        raise InputError(f"{str(path)!r}: cannot read the {what}: no file can have this name") from error
     if not data:
         raise InputError(f"{path}: the {what} is empty")
     if len(data) > limit_bytes:

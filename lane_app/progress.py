@@ -15,10 +15,9 @@ def counted(items: Iterable[Item], task: str, unit: str, total: int | None = Non
 
 @contextmanager
 def share_done(task: str) -> Iterator[Callable[[float], None]]:
-    """For long work: yields a function that takes the share done. Also shown in a log, where it moves seldom."""
-    with tqdm(
-        desc=task, total=100, bar_format="{l_bar}{bar}| {elapsed} gone, about {remaining} left", smoothing=0, delay=1
-    ) as bar:
+    """For long work: yields a function that takes the share done."""
+    layout = "{l_bar}{bar}| {elapsed} gone, about {remaining} left"
+    with tqdm(desc=task, total=100, bar_format=layout, smoothing=0, disable=None, delay=1) as bar:
 
         def report(share: float) -> None:
             bar.update(max(0, round(100 * share) - bar.n))

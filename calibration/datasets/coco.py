@@ -4,12 +4,16 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from calibration.datasets.labels import Box, LabelledPicture, Labels
-from calibration.datasets.listing import read_label_bytes
+from calibration.datasets.listing import MAX_SET_BYTES, read_label_bytes
 from calibration.datasets.pictures import PictureIndex
 from core.errors import InputError
+from core.json_size import check_json_size
+
+# About 400,000 boxes.
+MAX_VALUES = 10_000_000
 
 
 class _Entry(BaseModel):
@@ -40,9 +44,9 @@ class _Category(_Entry):
 
 
 class _Document(_Entry):
-    images: list[_Image]
-    annotations: list[_Annotation]
-    categories: list[_Category] = []
+    images: list[_Image] = Field(fail_fast=True)
+    annotations: list[_Annotation] = Field(fail_fast=True)
+    categories: list[_Category] = Field(default=[], fail_fast=True)
 
 
 def is_label_file(path: Path) -> bool:
@@ -80,10 +84,13 @@ def read(label_files: Iterable[Path], pictures: PictureIndex) -> Labels:
 
 
 def _parse(path: Path) -> object:
+    data = read_label_bytes(path, MAX_SET_BYTES)
+    check_json_size(data, str(path), MAX_VALUES)
     try:
-        return json.loads(read_label_bytes(path))
+        return json.loads(data)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid JSON: {error}") from error
+        # What follows a semicolon is advice for programmers.
+        raise InputError(f"{path}: not valid JSON: {str(error).partition(';')[0]}") from error
 
 
 def _validate(path: Path) -> _Document:

@@ -12,6 +12,7 @@ from calibration.datasets.pictures import Header, read_header
 from core.errors import InputError
 
 EDGE_TOLERANCE_PX = 2.0
+MAX_WHEELS_A_PICTURE = 1000
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ def to_photos(labels: Labels, source: Path, set_name: str) -> list[Photo]:
 def _to_photo(labelled: LabelledPicture, roles: dict[str, Role], set_name: str) -> Photo:
     header = read_header(labelled.picture)
     boxes = [box for box in labelled.boxes if roles[box.class_name] is not Role.OTHER]
+    if len(boxes) > MAX_WHEELS_A_PICTURE:
+        raise InputError(f"{labelled.label_file}: {labelled.picture.name} has over {MAX_WHEELS_A_PICTURE:,} wheels")
     rectangles = _upright_rectangles(boxes, labelled, header)
     for rectangle in rectangles:
         _check_rectangle(rectangle, labelled, header.upright_size)

@@ -6,7 +6,8 @@ from pathlib import Path
 from core.errors import InputError
 
 MAX_FILES = 500_000
-MAX_LABEL_BYTES = 256 << 20
+# For a COCO file, which holds a whole set, and for the others, which hold one picture's boxes or the classes' names.
+MAX_SET_BYTES, MAX_LABEL_BYTES = 256 << 20, 1 << 20
 
 # Masks share their names with the photos, and archives made on a Mac bring a shadow of every file.
 _SKIPPED_FOLDERS = {"masks", "segmentationclass", "segmentationobject", "__macosx"}
@@ -33,10 +34,16 @@ def files_under(folder: Path) -> list[Path]:
     return sorted(files)
 
 
-def read_label_bytes(path: Path) -> bytes:
+def read_label_bytes(path: Path, limit_bytes: int = MAX_LABEL_BYTES) -> bytes:
+    if len(data := read_start(path, limit_bytes + 1)) > limit_bytes:
+        raise InputError(f"{path}: such a label file may hold at most {limit_bytes >> 20} MB")
+    return data
+
+
+def read_start(path: Path, count_bytes: int = 1 << 16) -> bytes:
+    """Enough to tell what kind of file it is."""
     try:
-        if path.stat().st_size > MAX_LABEL_BYTES:
-            raise InputError(f"{path}: a label file may hold at most {MAX_LABEL_BYTES >> 20} MB")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(count_bytes)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error

@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from calibration.datasets.pictures import read_header
 from core.errors import InputError
 
 
@@ -28,11 +29,12 @@ class Photo:
 
 def read_grey(path: Path) -> np.ndarray:
     """The upright picture as uint8 (rows, columns)."""
+    read_header(path)  # A small file can unpack to gigabytes.
     try:
         encoded = np.fromfile(path, np.uint8)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    grey = cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE) if encoded.size else None
+    grey = cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE)
     if grey is None:
         raise InputError(f"{path}: not a picture, or a damaged one")
     return grey

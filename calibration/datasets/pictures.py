@@ -1,9 +1,11 @@
 """Finds the picture that a label means, and reads its size from the header."""
 
 import re
+import struct
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath, PureWindowsPath
 from unicodedata import normalize
@@ -16,6 +18,8 @@ from core.errors import InputError
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 MAX_PIXELS = 64_000_000
+MAX_SIDE_PX = 65_535
+MAX_BYTES = 512 << 20
 
 
 def pictures_among(files: Iterable[Path]) -> list[Path]:
@@ -43,23 +47,31 @@ class Header:
 
 
 def read_header(path: Path) -> Header:
-    too_large = f"{path}: a picture may have at most {MAX_PIXELS // 10**6} megapixels"
-    # Image.getexif() would decode a whole PNG, and would also obey XMP tags, which OpenCV does not.
-    exif = Image.Exif()
+    too_large = f"{path}: a picture may have at most {MAX_PIXELS // 10**6} megapixels, and {MAX_SIDE_PX:,} px a side"
     try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: a picture may hold at most {MAX_BYTES >> 20} MB")
         with warnings.catch_warnings(action="ignore"), Image.open(path) as picture:
-            size = picture.size
-            exif.load(picture.info.get("exif", b""))
-            orientation = exif.get(ExifTags.Base.Orientation, 1)
+            size, orientation = picture.size, _orientation(picture)
     except Image.DecompressionBombError as error:
         raise InputError(too_large) from error
     except (UnidentifiedImageError, SyntaxError, ValueError) as error:
         raise InputError(f"{path}: not a picture, or a damaged one") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or 'not a picture, or a damaged one'}") from error
-    if size[0] * size[1] > MAX_PIXELS:
+    if size[0] * size[1] > MAX_PIXELS or max(size) > MAX_SIDE_PX:
         raise InputError(too_large)
-    return Header(size, orientation if orientation in range(1, 9) else 1)
+    return Header(size, orientation)
+
+
+def _orientation(picture: Image.Image) -> int:
+    # Image.getexif() would decode a whole PNG, and would also obey XMP tags, which OpenCV does not.
+    exif = Image.Exif()
+    with suppress(SyntaxError, struct.error):  # OpenCV, too, passes over damaged tags.
+        exif.load(picture.info.get("exif", b""))
+        if (orientation := exif.get(ExifTags.Base.Orientation, 1)) in range(1, 9):
+            return orientation
+    return 1
 
 
 class PictureIndex:

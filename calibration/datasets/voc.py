@@ -1,23 +1,30 @@
 """Reads Pascal VOC XML labels."""
 
-from collections.abc import Iterable
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from xml.etree import ElementTree
 
 from calibration.datasets.labels import Box, LabelledPicture, Labels
-from calibration.datasets.listing import read_label_bytes
+from calibration.datasets.listing import read_label_bytes, read_start
 from calibration.datasets.pictures import PictureIndex
 from core.errors import InputError
 
 
 def is_label_file(path: Path) -> bool:
-    return path.suffix.lower() == ".xml" and _parse(path).tag.rpartition("}")[2] == "annotation"
+    if path.suffix.lower() != ".xml":
+        return False
+    with _as_xml(path):
+        _, root = next(ElementTree.iterparse(io.BytesIO(read_start(path)), ["start"]))
+    return root.tag.rpartition("}")[2] == "annotation"
 
 
 def read(label_files: Iterable[Path], pictures: PictureIndex) -> Labels:
     labels = Labels()
     for path in label_files:
-        root = _parse(path)
+        with _as_xml(path):
+            root = ElementTree.fromstring(read_label_bytes(path))
         # <filename> goes stale when a pair of files is renamed, so the label file's own name comes first.
         name = path.name if pictures.has_namesake(path) else _text(root, "filename") or path.name
         boxes = [_box(element, path) for element in root.iterfind("{*}object")]
@@ -25,9 +32,10 @@ def read(label_files: Iterable[Path], pictures: PictureIndex) -> Labels:
     return labels
 
 
-def _parse(path: Path) -> ElementTree.Element:
+@contextmanager
+def _as_xml(path: Path) -> Iterator[None]:
     try:
-        return ElementTree.fromstring(read_label_bytes(path))
+        yield
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise InputError(f"{path}: not valid XML: {error}") from error
 

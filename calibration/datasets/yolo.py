@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from calibration.datasets.labels import Box, LabelledPicture, Labels
-from calibration.datasets.listing import read_label_bytes
+from calibration.datasets.listing import read_label_bytes, read_start
 from calibration.datasets.pictures import PictureIndex
 from core.errors import InputError
 
@@ -28,7 +28,7 @@ def is_label_file(path: Path, pictures: PictureIndex) -> bool:
     """Exports also hold notes and lists of pictures as .txt, while a label file may be empty."""
     if path.suffix.lower() != ".txt" or path.name.lower() in _NAME_LISTS:
         return False
-    return pictures.has_namesake(path) or _LABEL_LINE.match(_read_text(path)) is not None
+    return pictures.has_namesake(path) or _LABEL_LINE.match(_text(read_start(path))) is not None
 
 
 def is_class_file(path: Path) -> bool:
@@ -49,7 +49,11 @@ def read(label_files: Sequence[Path], pictures: PictureIndex, other_files: Seque
 
 
 def _read_text(path: Path) -> str:
-    return read_label_bytes(path).decode("utf-8-sig", errors="replace")
+    return _text(read_label_bytes(path))
+
+
+def _text(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="replace")
 
 
 def _read_classes(path: Path) -> _Classes | None:

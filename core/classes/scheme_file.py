@@ -11,6 +11,8 @@ from core.settings_text import read_settings
 VERSION = 1
 _WHOLE_NUMBERS = (*COUNTS, "motorcycle")
 _ANY = (0.0, 100.0)
+# The pieces multiply with each rule. A scheme that takes more cuts than this is given the benefit of the doubt.
+_MAX_CUTS = 50_000
 Box = dict[str, Span]
 
 
@@ -22,14 +24,14 @@ def _vehicles() -> Iterator[dict[str, int]]:
                 yield {"axles": axles, "ground_axles": ground_axles, "groups": groups, "motorcycle": motorcycle}
 
 
-def _is_covered(box: Box, others: Sequence[Box]) -> bool:
+def _is_covered(box: Box, others: Sequence[Box], cuts: Iterator[int]) -> bool:
     """Whether the other boxes leave nothing of this one. Cuts the first away, and tries the rest on the pieces."""
-    for index, other in enumerate(others):
+    for (index, other), _ in zip(enumerate(others), cuts, strict=False):
         spans = {name: (box.get(name, _ANY), limits) for name, limits in other.items()}
         if all(low < most and high > least for (low, high), (least, most) in spans.values()):
             for name, ((low, high), (least, most)) in spans.items():
                 for piece in ((low, least), (most, high)):
-                    if piece[0] < piece[1] and not _is_covered(box | {name: piece}, others[index + 1 :]):
+                    if piece[0] < piece[1] and not _is_covered(box | {name: piece}, others[index + 1 :], cuts):
                         return False
                 box = box | {name: (max(low, least), min(high, most))}
             return True
@@ -48,12 +50,13 @@ def _dead_rule(rules: Sequence[Rule]) -> str | None:
         )
         for vehicle in _vehicles()
     }
+    cuts = iter(range(_MAX_CUTS))
     for index, box in enumerate(boxes):
         label = f"rule {index + 1} (class {rules[index].vehicle_class!r}) can never match"
         earlier = [[boxes[other] for other in rivals if other < index] for rivals in rivalries if index in rivals]
         if not earlier or any(low == high for low, high in box.values()):
             return f"{label}: no vehicle meets all its conditions"
-        if all(_is_covered(box, others) for others in earlier):
+        if all(_is_covered(box, others, cuts) for others in earlier):
             return f"{label}: earlier rules take every vehicle that it describes"
     return None
 

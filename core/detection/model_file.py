@@ -13,31 +13,37 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from core.detection.features import FeatureKind, Window
 from core.detection.model import ACCEPT, REJECT, ROOT_DEPTH, Model, Node
 from core.errors import InputError
+from core.json_size import check_json_size
 
 VERSION = 1
 MAX_BYTES = 32 * 2**20
+# The shipped model has about 25,000.
+MAX_VALUES = 4_000_000
+MAX_KEYS = 10_000
 MAX_DEPTH = 6
 MAX_NODES = 256
 MAX_TREES = 8192
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Short = Annotated[int, Field(ge=-(2**15), lt=2**15)]
+# An error for each of millions of items would take gigabytes.
+Shorts = Annotated[list[Short], Field(fail_fast=True)]
 
 
 class _Header(BaseModel):
     format: Literal["wheelset-model"]
-    version: int
+    version: Short
 
 
 class _StoredNode(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     depth: Annotated[int, Field(ge=1, le=MAX_DEPTH)]
-    splits: list[Short]
-    leaves: list[Short]
+    splits: Shorts
+    leaves: Shorts
     threshold: Annotated[int, Field(ge=-(2**29), le=2**29)]
-    yes: int
-    no: int
+    yes: Short
+    no: Short
     pass_rate: Share
     detection_rate: Share
     bonus: Annotated[int, Field(ge=0, lt=2**15)] = 0
@@ -65,7 +71,7 @@ class _StoredModel(_Header):
     scales_per_octave: Annotated[int, Field(ge=1, le=12)]
     min_score: Annotated[float, Field(ge=0)]
     notes: dict[str, str]
-    nodes: Annotated[list[_StoredNode], Field(min_length=1, max_length=MAX_NODES)]
+    nodes: Annotated[list[_StoredNode], Field(min_length=1, max_length=MAX_NODES, fail_fast=True)]
 
 
 def _fault(model: Model) -> str | None:
@@ -88,6 +94,9 @@ def model_from_bytes(data: bytes, name: str) -> Model:
         text = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
         if len(text) > MAX_BYTES:
             raise InputError(f"{name}: a model may unpack to at most {MAX_BYTES >> 20} MB")
+        check_json_size(text, name, MAX_VALUES)
+        if text.count(b":") > MAX_KEYS:
+            raise InputError(f"{name}: a model may have at most {MAX_KEYS:,} keys")
         version = _Header.model_validate_json(text).version
     except (OSError, EOFError, zlib.error, ValidationError) as error:
         raise InputError(f"{name}: not a Wheelset model, or a damaged one") from error
@@ -97,7 +106,7 @@ def model_from_bytes(data: bytes, name: str) -> Model:
         stored = _StoredModel.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{name}: damaged model: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+        raise InputError(f"{name}: damaged model: {'.'.join(map(str, first['loc'])):.60}: {first['msg']}") from error
     window = Window(stored.features, stored.window_rows, stored.window_columns, stored.wheel_px)
     nodes = tuple(node.node() for node in stored.nodes)
     model = Model(window, nodes, stored.min_score, stored.scales_per_octave, stored.notes)

@@ -22,6 +22,7 @@ from lane_app.record import Record
 
 _EVIDENCE = {"side_view": SIDE_VIEW, "trace": TRACE, "clip": CLIP}
 _TERMINAL_ROWS = 20
+_MAX_PICTURE_BYTES = 64 << 20
 
 
 def only_epoch(records: Sequence[Record]) -> int:
@@ -44,11 +45,27 @@ def _draw_in_terminal(path: Path) -> None:
         click.echo("".join(click.style("▀", top, bottom) for top, bottom in pairs))  # type: ignore[arg-type]
 
 
+def _save_picture(stored: Path, path: Path) -> None:
+    import cv2
+    import numpy as np
+
+    from lane_app.stills import check_picture_name, write_picture
+
+    jpeg = read_bytes(stored, _MAX_PICTURE_BYTES, "side view")
+    if path.suffix.lower() in ("", ".jpg", ".jpeg"):  # /dev/stdout has no ending.
+        write_atomically(path, jpeg)
+        return
+    check_picture_name(path)
+    if (picture := cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)) is None:
+        raise InputError(f"{stored}: the side view is damaged")
+    write_picture(path, picture)
+
+
 @click.command("show")
 @click.argument("seq", type=whole_number)
 @state_options
 @click.option("--epoch", type=whole_number, metavar="N", help="Needed only if the number has been used more than once.")
-@click.option("--picture", type=PATH, metavar="FILE", help="Save its side view here, as JPEG.")
+@click.option("--picture", type=PATH, metavar="FILE", help="Save its side view here, as .jpg or .png.")
 @json_option
 def show(
     seq: int, state: Path | None, lane_path: Path | None, epoch: int | None, picture: Path | None, as_json: bool
@@ -65,7 +82,7 @@ def show(
         if "side_view" not in fields:
             raise InputError(f"vehicle {seq} has no side view any more; storage.evidence_mb sets how many are kept")
         check_writable(picture, [*paths.values(), *state.glob("*.sqlite*")])
-        write_atomically(picture, paths["side_view"].read_bytes())
+        _save_picture(paths["side_view"], picture)
     if as_json:
         click.echo(json.dumps(fields))
         return

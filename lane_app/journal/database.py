@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from lane_app.files import replace_file
+from lane_app.files import replacing
 from lane_app.record import Record
 
 NAME = "journal.sqlite"
@@ -117,9 +117,8 @@ def create(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if Path(f"{path}-wal").exists():  # A deleted journal's log would be played into the new one.
         set_aside(path)
-    with closing(sqlite3.connect(":memory:")) as draft:
-        draft.executescript(_LAYOUT)
-        replace_file(path, draft.serialize())
+    with replacing(path) as file, closing(sqlite3.connect(file.name)) as draft:
+        draft.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {_LAYOUT}")
 
 
 def set_aside(path: Path) -> Path:

@@ -1,6 +1,7 @@
 """Writes records as CSV or JSON lines."""
 
 import csv
+import io
 import json
 from collections.abc import Iterable
 from typing import IO
@@ -19,12 +20,17 @@ def _cell(value: object) -> object:
     return f"'{text}" if isinstance(text, str) and text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
+def _row(cells: Iterable[object]) -> str:
+    # Before Python 3.13, a cell with a carriage return is quoted only if the rows end with one too.
+    csv.writer(line := io.StringIO(), lineterminator="\r\n").writerow(cells)
+    return line.getvalue().removesuffix("\r\n") + "\n"
+
+
 def write_csv(records: Iterable[Record], file: IO[str]) -> None:
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(CSV_COLUMNS)
+    file.write(_row(CSV_COLUMNS))
     for record in records:
         fields = record.as_json()
-        writer.writerow([_cell(fields.get(column)) for column in CSV_COLUMNS])
+        file.write(_row(_cell(fields.get(column)) for column in CSV_COLUMNS))
 
 
 def write_json_lines(records: Iterable[Record], file: IO[str]) -> None:

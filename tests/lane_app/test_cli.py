@@ -39,6 +39,12 @@ def test_version(wheelset):
         (["status", "--lane", "."], "is a folder"),
         (["calibrate", "rollback", "--lane", ""], "is a folder"),
         (["status", "--lane", "north"], "no such lane file"),
+        (["status", "--state", "a", "--state=b"], "--state is given 2 times"),
+        (["journal", "list", "--state", "a", "--json", "--state", "b"], "See 'wheelset journal list --help'"),
+        (["journal", "list", "--class", "2", "--class", "3"], "--class is given 2 times"),
+        (["calibrate", "serial", "--baud", "300", "--baud", "600"], "--baud is given 2 times"),
+        (["evaluate", "--model", "a", "--model", "b", "--json", "--json"], "name a folder"),
+        (["controller", "pty", "--baud", "9" * 5000], "9...9"),
     ],
 )
 def test_usage_errors_take_one_line(run, arguments, message):
@@ -53,6 +59,7 @@ def test_usage_errors_take_one_line(run, arguments, message):
         (InputError("a.toml: two\n  lines"), 2, "wheelset: a.toml: two lines\n"),
         (PermissionError(13, "Permission denied", "a.mp4"), 2, "wheelset: a.mp4: Permission denied\n"),
         (click.exceptions.Exit(1), 1, ""),
+        (MemoryError(), 2, "wheelset: out of memory; give it less input at a time, or more memory\n"),
         (KeyboardInterrupt(), 130, ""),
     ],
 )

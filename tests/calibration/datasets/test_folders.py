@@ -187,12 +187,23 @@ TWO_BOXES = [(1, WHEEL, 0), (2, [25, 42, 30, 16], 0)]
         ({"a.txt": YOLO, "a.png": PICTURE}, "could mean"),
         ({"a.xml": voc()[:-5]}, "not valid XML"),
         ({"a.xml": voc().replace("40.0", "40,0")}, "<ymin>"),
+        ({"a.xml": ""}, "not valid XML"),
+        ({"a.xml": "<annotation>" + "<a/>" * 300_000}, "at most 1 MB"),
+        ({"a.txt": YOLO * 1001}, "over 1,000 wheels"),
+        ({"a.txt": YOLO, "data.yaml": "- a\n" * 300_000}, "at most 1 MB"),
+        ({"a.json": "[" + "[]," * 5_000_000}, "at most 10,000,000 keys and values"),
+        ({"a.json": coco().replace("200", "9" * 5000)}, "5000 digits$"),
     ],
 )
 def test_refuses_in_one_line(tmp_path, files, message):
     with pytest.raises(InputError, match=message) as refusal:
         folders.load_photos([write(tmp_path, {"a.jpg": PICTURE} | files)])
     assert "\n" not in str(refusal.value)
+
+
+def test_a_picture_with_damaged_tags_is_read_as_it_is_stored(tmp_path):
+    Image.new("L", (200, 100)).save(tmp_path / "a.jpg", exif=b"Exif\0\0damaged!")
+    assert read_grey(tmp_path / "a.jpg").shape == (100, 200)
 
 
 def test_unlabelled_folder_among_sets_is_refused(tmp_path):

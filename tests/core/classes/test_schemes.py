@@ -101,3 +101,14 @@ def test_a_scheme_is_held_against_what_the_lane_can_measure():
         check_against_lane(load_scheme("austroads", Path()), SIDE_LANE, "s")
     with pytest.raises(InputError, match="tilt the camera up"):
         check_against_lane(load_scheme("avtodor", Path()), lane(200), "s")
+
+
+def test_the_search_for_dead_rules_ends_however_the_rules_interlock():
+    """Each rule would double the pieces that the last one is cut into: half a million in all."""
+
+    def rule(spacings):
+        return f'[[rule]]\nclass = "a"\nspacings_m = [{", ".join(spacings)}]\n'
+
+    rules = [rule(["{}"] * index + ["{ min = 1, max = 2 }"]) for index in range(19)]
+    text = "version = 1\n" + "".join(rules) + '[[rule]]\nclass = "b"\n[[rule]]\nclass = "c"\n'
+    assert len(scheme_from_bytes(text.encode(), "s").rule) == 21

@@ -54,6 +54,9 @@ def test_format_1_stays_readable():
         (edited(lambda d: d["nodes"][2]["splits"].__setitem__(0, 30000)), "outside the window"),
         (edited(lambda d: d["nodes"][2]["leaves"].pop()), "whole trees"),
         (edited(lambda d: d["nodes"][0].update(leaves=[30000] * 20)), "16 bits"),
+        (edited(lambda d: d.update({str(key): 0 for key in range(10_000)})), "10,000 keys"),
+        (edited(lambda d: d.update(version=10**4000)), "not a Wheelset model"),
+        (edited(lambda d: d["nodes"][1].update(yes=10**4000)), "nodes.1.yes"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -4,9 +4,11 @@ import json
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import structlog
+from PIL import Image
 
 from core.site import Storage
 from lane_app import cli
@@ -93,6 +95,37 @@ def test_show_saves_the_picture_and_asks_for_the_epoch_only_if_it_must(journal, 
     for command in (["show", 3], ["resend", "--seq", 3, "--yes"]):
         assert "--epoch 5 or 6" in journal(*command, status=2)
     assert "no side view" in journal("show", 3, "--epoch", 6, "--picture", "out.jpg", status=2)
+
+
+@pytest.mark.parametrize("name", ["a\rb", "a\nb", "a\r\n", "\r"])
+def test_a_line_break_in_a_name_stays_in_its_csv_cell(journal, state, name):
+    with closing(Journal(state / database.NAME)) as service:
+        service.keep(vehicle(0, epoch=5, seq=41, vehicle_class=name))
+    journal("export", "--seq", 41, "--out", "day.csv")
+    with (state.parent / "day.csv").open(newline="") as file:
+        assert [row["class"] for row in csv.DictReader(file)] == [name]
+
+
+def test_a_picture_has_the_format_that_its_name_says(journal, state):
+    Image.new("RGB", (30, 20), (200, 0, 0)).save(jpeg := io.BytesIO(), "JPEG")
+    Shelf(state).put(5, 3, {SIDE_VIEW: jpeg.getvalue()}, Storage(reserve_mb=0))
+    journal("show", 3, "--picture", "out.PNG")
+    with Image.open(state.parent / "out.PNG") as picture:
+        assert (picture.format, picture.size) == ("PNG", (30, 20))
+        assert picture.getpixel((5, 5)) == pytest.approx((200, 0, 0), abs=3)
+    assert ".png" in journal("show", 3, "--picture", "out.gif", status=2)
+    assert not (state.parent / "out.gif").exists()
+
+
+def test_a_journal_is_made_by_a_python_without_serialize(tmp_path, monkeypatch):
+    class Older(sqlite3.Connection):
+        serialize = deserialize = None
+
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Older))
+    database.create(tmp_path / database.NAME)
+    assert [path.name for path in tmp_path.iterdir()] == [database.NAME]
+    with reading(tmp_path) as reader:
+        assert reader.count(Filter()) == 0
 
 
 def test_resend_needs_a_choice_and_consent_and_queues_once(journal, state):
