@@ -12,6 +12,7 @@ from core.line_template import wire_bytes
 from core.site import Link
 from lane_app.link import modbus, registers, sentences
 from lane_app.link.line import Wire, seconds_for
+from lane_app.link.modbus_frames import FrameFinder
 from lane_app.link.receiver import POLL_S, receive
 from lane_app.link.registers import Registers
 from lane_app.link.sentences import Garbled, Sentence
@@ -99,14 +100,14 @@ def poll(wire: Wire, settings: Link, take: Taker) -> None:
 
 
 def _ask(wire: Wire, request: ModbusPdu, settings: Link) -> ModbusPdu | None:
-    finder = modbus.FrameFinder(request.dev_id)
+    finder = FrameFinder(settings)
     time.sleep(seconds_for(3.5, settings))
     wire.write(modbus.encode(request))
     until_s = time.monotonic() + settings.ack_timeout_s + seconds_for(2 * registers.COUNT + 16, settings)
     while (left_s := until_s - time.monotonic()) > 0:
-        frame = finder.feed(wire.read(left_s))
+        frame = finder.feed(wire.read(left_s), time.monotonic())
         response = frame and modbus.decode(frame, is_request=False)
-        if response and response.function_code == request.function_code:
+        if response and (response.dev_id, response.function_code) == (request.dev_id, request.function_code):
             return response
     return None
 

@@ -1,8 +1,11 @@
 """An open serial line that never blocks on writing, and that takes its own echo out of what it reads."""
 
+import fcntl
 import os
 import select
 import socket
+import sys
+import termios
 import time
 from contextlib import suppress
 from typing import Protocol, Self
@@ -12,9 +15,11 @@ import serial
 from core.errors import InputError
 from core.site import Link
 from lane_app.link.port import PORT_ERRORS, cause_of, close_port, open_port
+from lane_app.link.port_name import NETWORK_OPTIONS, scheme_of
 
 POLL_S = 0.02
 REOPEN_EVERY_S = 0.25
+DEAD_AFTER_S = 15
 # A terminal takes new bytes only once its buffer has nearly emptied, so a healthy line is silent for that long.
 _DRIVER_BUFFER_BYTES, _STALL_MARGIN_S = 4096, 2.0
 # USB adapters and device servers hold bytes back for a while.
@@ -44,9 +49,13 @@ class Line:
         self.name, self._settings = name, settings
         self._port = open_port(name, settings.baud, settings.framing, settings.rs485)
         # pyserial's write() spins on a full buffer and hides how much it wrote, so we write directly where we can.
-        self._descriptor = self._port.fileno() if "://" not in name or name.startswith("socket://") else None
-        if name.startswith("socket://") and self._descriptor:
-            _notice_a_dead_peer(self._descriptor)
+        self._descriptor = self._port.fileno() if scheme_of(name) in (None, "socket") else None
+        # pyserial has no public way to an RFC 2217 port's connection.
+        self._connection: socket.socket | None = (
+            vars(self._port)["_socket"] if scheme_of(name) in NETWORK_OPTIONS else None
+        )
+        if self._connection:
+            _notice_a_dead_peer(self._connection)
         self.written_bytes = 0
         self._unwritten = b""
         self._progress_s = self._echo_until_s = 0.0
@@ -59,7 +68,7 @@ class Line:
         self.close()
 
     def close(self) -> None:
-        if self.in_driver_bytes:  # Or the kernel waits 30 s for them.
+        if self.in_driver_bytes and not self._connection:  # Or the kernel waits 30 s for them.
             with suppress(*PORT_ERRORS):
                 self._port.reset_output_buffer()
         close_port(self._port)
@@ -74,15 +83,17 @@ class Line:
 
     @property
     def in_driver_bytes(self) -> int:
-        """flush() would wait for them without a limit."""
-        with suppress(*PORT_ERRORS):
+        """Written, but not yet on the wire or confirmed by the device server. flush() would wait without a limit."""
+        with suppress(*PORT_ERRORS, ValueError):  # A closed socket has no descriptor.
+            if self._connection:
+                return int.from_bytes(fcntl.ioctl(self._connection, termios.TIOCOUTQ, bytes(4)), sys.byteorder)
             return self._port.out_waiting if isinstance(self._port, serial.Serial) and self._port.is_open else 0
         return 0
 
     def modem_line(self, name: str) -> bool | None:
         """None if the port has no such line."""
         with suppress(*PORT_ERRORS):
-            return None if self.name.startswith("socket://") else bool(getattr(self._port, name))
+            return None if scheme_of(self.name) == "socket" else bool(getattr(self._port, name))
         return None
 
     def write(self, data: bytes) -> None:
@@ -120,13 +131,17 @@ class Line:
         return data
 
     def _through_pyserial(self, wait_s: float) -> bytes:
+        waiting = self._port.in_waiting
+        # RFC 2217 marks the end of its connection with an item that is no byte.
+        if len(data := b"".join(self._port.read(1) for _ in range(waiting))) < waiting:
+            raise ConnectionError("the other end has hung up")
         # Piece by piece, since loop:// blocks once it holds 4096 bytes.
         if piece := self._unwritten[:1024]:
             self._wrote(len(piece))
             self._port.write(piece)
-        elif not self._port.in_waiting:
+        elif not data:
             time.sleep(min(wait_s, 0.005))
-        return b"".join(self._port.read(1) for _ in range(self._port.in_waiting))
+        return data
 
     def _wrote(self, count: int) -> None:
         if count:
@@ -137,10 +152,13 @@ class Line:
             self._echo_until_s = self._progress_s + seconds_for(self._echo_bytes, self._settings) + _ECHO_MARGIN_S
 
 
-def _notice_a_dead_peer(descriptor: int) -> None:
+def _notice_a_dead_peer(connection: socket.socket) -> None:
     """A device server that loses power says nothing, and TCP would wait for it for a quarter of an hour or for ever."""
-    with socket.socket(fileno=os.dup(descriptor)) as connection:
-        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        for option, value in (("TCP_KEEPIDLE", 5), ("TCP_KEEPINTVL", 2), ("TCP_USER_TIMEOUT", 15_000)):
-            if hasattr(socket, option):
-                connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for option, value in (
+        ("TCP_KEEPIDLE", max(1, DEAD_AFTER_S // 3)),
+        ("TCP_KEEPINTVL", 1),
+        ("TCP_USER_TIMEOUT", 1000 * DEAD_AFTER_S),
+    ):
+        if hasattr(socket, option):
+            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)

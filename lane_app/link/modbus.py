@@ -10,37 +10,16 @@ from pymodbus.pdu import PDUexception
 
 from lane_app.link import registers
 from lane_app.link.line import seconds_for
+from lane_app.link.modbus_frames import FrameFinder
 from lane_app.link.registers import ACKNOWLEDGE_AT, PRESENCE_AT, Registers
 from lane_app.link.talker import Desk, Talker
 from lane_app.outbox import Entry
 
 READS, WRITES = (3, 4), (6, 16)
-MAX_FRAME_BYTES = 256
 _FRAMERS = {is_request: FramerRTU(is_request, None) for is_request in (True, False)}
 
 # It would print a line for each stray byte.
 logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
-
-
-class FrameFinder:
-    """Finds the frame for one address that the bytes so far end with.
-
-    RTU parts frames by silence, which USB adapters and device servers blur, and pymodbus's own search can stall on
-    other devices' answers. But a frame that awaits an answer is always the last thing on the bus.
-    """
-
-    def __init__(self, address: int) -> None:
-        self._address, self._heard = address, b""
-
-    def feed(self, data: bytes) -> bytes | None:
-        heard = self._heard = (self._heard + data)[-MAX_FRAME_BYTES:]
-        for start in range(len(heard) - FramerRTU.MIN_SIZE, -1, -1) if data else ():
-            if heard[start] == self._address and FramerRTU.check_CRC(heard[start:-2], int.from_bytes(heard[-2:])):
-                return heard[start:]
-        return None
-
-    def clear(self) -> None:
-        self._heard = b""
 
 
 def decode(frame: bytes, is_request: bool) -> ModbusPdu | None:
@@ -57,8 +36,8 @@ def encode(pdu: ModbusPdu) -> bytes:
 class ModbusServer(Talker):
     def __init__(self, desk: Desk, now_s: float) -> None:
         super().__init__(desk, now_s)
-        self._finder = FrameFinder(desk.settings.modbus_address)
-        self._answer = b""
+        self._finder = FrameFinder(desk.settings)
+        self._answer, self._bytes_since_asked = b"", 0
         self._asked_s = self._moved_s = now_s
         # At random, so that an acknowledgement from before a restart does not fit.
         self._ticket = secrets.randbelow(0xFFFF) + 1
@@ -66,9 +45,12 @@ class ModbusServer(Talker):
         self._written = [0, 0]
 
     def hear(self, data: bytes, now_s: float) -> None:
-        if (frame := self._finder.feed(data)) and (response := self._respond(frame, now_s)):
-            self._finder.clear()
-            self._answer, self._asked_s = encode(response), now_s
+        frame = self._finder.feed(data, now_s)
+        self._bytes_since_asked += len(data)
+        if frame and frame[0] == self._settings.modbus_address and (response := self._respond(frame, now_s)):
+            self._answer, self._asked_s, self._bytes_since_asked = encode(response), now_s, 0
+        elif self._bytes_since_asked > 1:  # Someone else is talking. One byte may be the bus turning round.
+            self._answer = b""
 
     def speak(self, now_s: float) -> bytes:
         if self._outbox.head is None:

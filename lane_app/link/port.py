@@ -11,6 +11,7 @@ from serial.rs485 import RS485Settings
 
 from core.errors import InputError
 from core.site import DEFAULT_BAUD, MAX_BAUD, MIN_BAUD
+from lane_app.link.port_name import check_port_name
 
 __all__ = ["DEFAULT_BAUD", "MAX_BAUD", "MIN_BAUD", "PORT_ERRORS", "cause_of", "close_port", "open_port"]
 
@@ -24,7 +25,6 @@ _CAUSES = {
     errno.EBUSY: _BUSY,
     errno.EAGAIN: _BUSY,
     errno.ENOTTY: "not a serial port",
-    errno.EISDIR: "a folder, not a serial port",
 }
 
 
@@ -33,6 +33,7 @@ def open_port(name: str, baud: int, framing: str = "8N1", rs485: bool = False) -
     if not MIN_BAUD <= baud <= MAX_BAUD:
         raise InputError(f"{name}: the baud rate must be from {MIN_BAUD} to {MAX_BAUD}, not {baud}")
     try:
+        check_port_name(name, rs485)
         data_bits, parity, stop_bits = int(framing[0]), framing[1], int(framing[2])
         port = serial.serial_for_url(
             name, baud, data_bits, parity, stop_bits, timeout=0, exclusive=True, do_not_open=True
@@ -54,6 +55,8 @@ def close_port(port: serial.Serial) -> None:
 
 
 def cause_of(error: BaseException) -> str:
+    if isinstance(error, InputError):
+        return str(error)
     # pyserial wraps the system's error in words that repeat the port's name.
     for candidate in (error, error.__context__):
         if isinstance(candidate, PORT_ERRORS) and candidate.args and isinstance(code := candidate.args[0], int):

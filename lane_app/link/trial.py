@@ -10,6 +10,8 @@ from core.line_template import wire_bytes
 from core.site import Link
 from lane_app.link import modbus
 from lane_app.link.line import POLL_S, Line, seconds_for
+from lane_app.link.modbus_frames import FrameFinder
+from lane_app.link.port_name import scheme_of
 from lane_app.link.receiver import receive
 from lane_app.link.sentences import Sentence, heartbeat_sentence, trial_sentence
 from lane_app.link.talker import Desk
@@ -150,7 +152,7 @@ class Trial:
 
     def _baud_that_is_answered(self) -> int | None:
         sentence = trial_sentence(self._lane, 0, now_utc_ms())
-        for baud in () if self._port.startswith("socket://") else USUAL_BAUDS:
+        for baud in () if scheme_of(self._port) == "socket" else USUAL_BAUDS:
             settings = self._settings.model_copy(update={"baud": baud})
             with suppress(InputError), Line(self._port, settings) as line:
                 line.write(frame := b"\r\n" + sentence.encode(with_crc=True))
@@ -174,11 +176,9 @@ class Trial:
             )
         if not rest:
             return Verdict(False, f"no request came: {_WIRING}, and that it polls.")
-        if others := [address for address in range(1, 248) if modbus.FrameFinder(address).feed(rest)]:
-            return Verdict(
-                False,
-                f"wrong address: the bus carries frames for {others[0]}, not for {self._settings.modbus_address}.",
-            )
+        ours, frame = self._settings.modbus_address, FrameFinder(self._settings).feed(rest, 0)
+        if frame and frame[0] != ours:
+            return Verdict(False, f"wrong address: the bus carries frames for {frame[0]}, not for {ours}.")
         return self._wrong_speed()
 
     def _wrong_speed(self) -> Verdict:

@@ -11,6 +11,7 @@ from core.errors import InputError
 from core.events import UNKNOWN_CLASS
 from core.lane import Lane
 from core.site import Site
+from lane_app.link.port_name import check_port_name, scheme_of
 from lane_app.link.registers import CLASS_BYTES
 from lane_app.link.templated import Templated
 from lane_app.settings import SHIPPED_MODEL, load_lane, load_model, load_scheme, model_path_of
@@ -55,6 +56,9 @@ def load_setup(choices: Choices) -> Setup:
     link = lane.link.model_copy(update={"port": choices.serial or lane.link.port})
     page = lane.page.model_copy(update={"port": choices.page_port or lane.page.port})
     lane = lane.model_copy(update={"link": link, "page": page})
+    _check_port("--serial" if choices.serial else f"{path}: link.port", link.port, link.rs485)
+    if lane.presence.source not in ("none", "message"):
+        _check_port(f"{path}: presence.port", lane.presence.port)
     size = (lane.picture.width_px, lane.picture.height_px)
     source = source_of(choices.source, lane.camera, path, size)
     if source.is_clip:
@@ -76,6 +80,14 @@ def load_setup(choices: Choices) -> Setup:
     return Setup(lane, load_model(model_path), scheme, source, _stamp(model_path), files)
 
 
+def _check_port(place: str, name: str | None, rs485: bool = False) -> None:
+    try:
+        if name:
+            check_port_name(name, rs485)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
+
+
 def _check_connections(lane: Lane, scheme: Scheme) -> None:
     link, presence = lane.link, lane.presence
     classes = {UNKNOWN_CLASS} | {
@@ -89,6 +101,8 @@ def _check_connections(lane: Lane, scheme: Scheme) -> None:
         raise InputError(f"the class {long[0]!r} is longer than the {CLASS_BYTES} bytes that Modbus has for it")
     if presence.source != "none" and not (link.port or (presence.port and presence.source != "message")):
         raise InputError(f'presence.source is "{presence.source}", but there is no port for it; set link.port')
+    if presence.source not in ("none", "message") and scheme_of(presence.port or link.port or "") == "socket":
+        raise InputError(f'presence.source is "{presence.source}", but socket:// has no modem lines; use rfc2217://')
 
 
 def _stamp(path: Path) -> _Stamp:

@@ -84,7 +84,11 @@ def test_a_running_lane_rejects_them_and_goes_on(start_service, tmp_path, two_ve
     (tmp_path / "m").write_bytes(model_with_leaves(b'"",', 10**7))
     service = start_service("--source", two_vehicles.path, "--loop")
     service.until_counting()
-    for message, data in (BAD_LANES | {"keys and values": naming(b"m")}).items():
+    more = {
+        "keys and values": naming(b"m"),
+        "no kind of serial port": LANE.replace(b"# port =", b'port = "tcp://a:1"', 1),
+    }
+    for message, data in (BAD_LANES | more).items():
         (tmp_path / "lane.toml").write_bytes(data)
         service.until(lambda: message in str(service.status["alarms"]))
         assert "settings_rejected" in service.alarms

@@ -23,7 +23,7 @@ def test_a_trained_model_finds_wheels_that_it_never_saw(wheelset, folders, tmp_p
     out = tmp_path / "m.model"
     done = wheelset("train", folders[0], "--method", method, "--features", features, "--out", out, *QUICK)
     assert done.returncode == 0, done.stderr
-    assert "left" in done.stderr
+    assert "%|" not in done.stderr
     assert load_model(out).window.features == features
     result = json.loads(wheelset("evaluate", folders[1], "--model", out, "--json").stdout)
     assert (result["wheels"], result["misses"] + result["false"] <= 4) == (30, True)

@@ -115,7 +115,7 @@ def test_bad_ports(tmp_path):
             str(tmp_path / "gone"): "no such port",
             str(tmp_path / "notes"): "not a serial port",
             str(tmp_path): "a folder",
-            "pigeon://1": "'pigeon' not known",
+            "pigeon://1": "no kind of serial port",
             "socket://127.0.0.1": "malformed",
             f"socket://127.0.0.1:{closed.getsockname()[1]}": "refused",
         }.items():
