@@ -21,6 +21,12 @@ class Camera:
     height_m: float
     axis_column: float
     horizon_row: float
+    # The counting line runs off the axis by this many metres along the road for each metre of depth.
+    slant: float = 0.0
+
+    @property
+    def line_column(self) -> float:
+        return self.axis_column + self.slant * self.focal_px
 
     def px_per_m(self, depth_m: float) -> float:
         return self.focal_px / depth_m
@@ -32,8 +38,13 @@ class Camera:
         return self.horizon_row + (self.height_m - y_m) * self.px_per_m(depth_m)
 
     def reach_m(self, depth_m: float) -> float:
-        """How far from the axis the picture reaches at this depth, on its wider side."""
-        return max(self.axis_column + 0.5, self.size[0] - 0.5 - self.axis_column) / self.px_per_m(depth_m)
+        """How far from the counting line the picture reaches at this depth, on its wider side."""
+        return max(self.line_column + 0.5, self.size[0] - 0.5 - self.line_column) / self.px_per_m(depth_m)
+
+    def span_m(self, depth_m: float) -> tuple[float, float]:
+        """The `x` of the picture's left and right edges at this depth."""
+        left_m = -(self.axis_column + 0.5) / self.px_per_m(depth_m)
+        return left_m, left_m + self.size[0] / self.px_per_m(depth_m)
 
     def ground_to_picture(self) -> np.ndarray:
         """The homography from (x, depth) on the road to (column, row)."""
@@ -62,6 +73,11 @@ class Mounting:
     @property
     def lane_middle_m(self) -> float:
         return self.distance_m + TRUCK_WIDTH_M / 2
+
+    @property
+    def kerb_m(self) -> float:
+        """The depth at which people and posts stand on the camera's side of the lane."""
+        return self.distance_m + self.nearest_offset_m - 0.45
 
     def camera(self, size: tuple[int, int]) -> Camera:
         """The width sets the scale. A taller picture shows more above, and a lower one less."""

@@ -43,6 +43,8 @@ class Scenario:
     # Given to the vehicles in turn. A queue ignores them.
     manoeuvres: tuple[Manoeuvre, ...] = (Manoeuvre.PASS,)
     queue: bool = False
+    # A queue in which each driver keeps a gap, a pace and a delay of their own.
+    ragged_queue: bool = False
     starts_in_view: bool = False
     far_lane: bool = False
     pedestrians: bool = False
@@ -101,6 +103,12 @@ SCENARIOS = {
         limit_share=(1.5, 8),
     ),
     "queue": Scenario("Stop-and-go, with gaps of 1 m at each stop", vehicles=8, speed_kmh=(12, 18), queue=True),
+    "ragged-queue": Scenario(
+        "Stop-and-go, with gaps of 0.6 to 3 m and drivers who do not move as one",
+        vehicles=8,
+        speed_kmh=(8, 20),
+        ragged_queue=True,
+    ),
     "long-stop": Scenario(
         "One vehicle in ten stands for five minutes with an axle on the line",
         vehicles=3,

@@ -10,9 +10,23 @@ from core.errors import InputError
 from lane_app.files import check_writable, write_atomically
 
 
-@click.command("simulate")
+class _WithEffects(click.Command):
+    """Lists the effects under the help. They are imported only then, since that loads OpenCV."""
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from calibration.simulation.effects.registry import EFFECTS
+
+        for group in dict.fromkeys(effect.group for effect in EFFECTS.values()):
+            with formatter.section(f"Effects ({group})"):
+                formatter.write_dl([(name, each.description) for name, each in EFFECTS.items() if each.group == group])
+
+
+@click.command("simulate", cls=_WithEffects)
 @click.argument("out", required=False, type=click.Path(path_type=Path))
-@click.option("--scenario", default="demo", show_default=True, metavar="NAME", help="The traffic and the weather.")
+@click.option("--scenario", default="demo", show_default=True, metavar="NAME", help="The kind of traffic.")
+@click.option(
+    "--effect", "effects", multiple=True, metavar="NAME", help="Add one of the effects below. May be repeated."
+)
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same clip.")
 @click.option("--vehicles", type=int, help="How many vehicles come down the lane.")
 @click.option("--mounting", metavar="close|side|high|street", help="Where the camera stands.")
@@ -29,6 +43,7 @@ from lane_app.files import check_writable, write_atomically
 def command(
     out: Path | None,
     scenario: str,
+    effects: tuple[str, ...],
     seed: int,
     vehicles: int | None,
     mounting: str | None,
@@ -59,11 +74,13 @@ def command(
     truth_path = out.with_suffix(".truth.json")
     check_writable(truth_path)
     labelled = load_photos(photos) if photos else []
-    clip = simulate(scenario, seed, vehicles, mounting, labelled, None if size is None else _parse_size(size), fps)
+    size_px = None if size is None else _parse_size(size)
+    clip = simulate(scenario, seed, vehicles, mounting, labelled, size_px, fps, effects)
     with VideoWriter(out, clip.fps, clip.size) as writer:
         for frame in tqdm(clip.frames(), total=clip.frame_count, unit="frame", leave=False, disable=None):
             writer.write(frame.luma, frame.capture_s)
-    write_atomically(truth_path, json.dumps({"scenario": scenario, "seed": seed, **clip.truth}, indent=1).encode())
+    origin = {"scenario": scenario, "seed": seed} | ({"effects": clip.strengths} if effects else {})
+    write_atomically(truth_path, json.dumps(origin | clip.truth, indent=1).encode())
     click.echo(f"Wrote {out} and {truth_path} (frames: {clip.frame_count}, vehicles: {len(clip.truth['vehicles'])})")
 
 

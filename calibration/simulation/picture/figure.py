@@ -1,13 +1,14 @@
 """One vehicle or walker made ready for one camera, so that each frame only slides and blends."""
 
 import math
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from calibration.simulation.camera import Camera
 from calibration.simulation.picture.shadow import Shadow, Sun
-from calibration.simulation.picture.sprite import SUBPIXEL_BITS, Sprite, fixed_point, render
+from calibration.simulation.picture.sprite import SUBPIXEL_BITS, Light, Sprite, fixed_point, render
 from calibration.simulation.picture.wheel_face import WheelFace
 from calibration.simulation.vehicles.model import BODY_M, CHASSIS_M, Cutout, Model, Solid, Wheel
 
@@ -24,11 +25,11 @@ class _Plane:
         self._sharp = self._smeared = sprite
         self._blur_px = -1
 
-    def draw(self, picture: np.ndarray, camera: Camera, nose_m: float, blur_m: float) -> None:
+    def draw(self, picture: np.ndarray, camera: Camera, nose_m: float, blur_m: float, light: Light | None) -> None:
         blur_px = round(blur_m * camera.px_per_m(self.depth_m))
         if blur_px != self._blur_px:
             self._blur_px, self._smeared = blur_px, self._sharp.smeared(blur_px)
-        self._smeared.paste(picture, camera.column(nose_m, self.depth_m))
+        self._smeared.paste(picture, camera.column(nose_m, self.depth_m), light)
 
 
 class _Faces:
@@ -51,14 +52,26 @@ class _Faces:
         self._scales = np.reshape(scales, (-1, 4, 1)) * (1, -1)
         self._normals, self._greys = np.reshape(normals, (-1, 2)), greys
 
-    def draw(self, picture: np.ndarray, nose_m: float) -> None:
+    def draw(self, picture: np.ndarray, nose_m: float, blur_px: float, light: Light | None) -> None:
         camera = self._camera
         corners = np.add(self._corners, (nose_m, 0))
         quads = corners * self._scales + (camera.axis_column, camera.horizon_row)
         facing = (corners[:, 0] * self._normals).sum(axis=1) < 0
         in_view = (quads.max(axis=1) > 0).all(axis=1) & (quads.min(axis=1) < camera.size).all(axis=1)
-        for index in np.flatnonzero(facing & in_view):
-            cv2.fillConvexPoly(picture, fixed_point(quads[index]), self._greys[index], cv2.LINE_AA, SUBPIXEL_BITS)
+        shown = np.flatnonzero(facing & in_view)
+        if light is None:
+            for index in shown:
+                cv2.fillConvexPoly(picture, fixed_point(quads[index]), self._greys[index], cv2.LINE_AA, SUBPIXEL_BITS)
+        elif len(shown):
+            # Only a sprite can be lit unevenly and smeared.
+            margin = (math.ceil(blur_px), 0)
+            low = np.maximum(quads[shown].min(axis=(0, 1)), np.negative(margin)).astype(int)
+            high = np.minimum(quads[shown].max(axis=(0, 1)) + 1, np.add(camera.size, margin)).astype(int)
+            grey, alpha = np.zeros((2, *(high - low)[::-1]), np.uint8)
+            for index, quad in zip(shown, fixed_point(quads[shown] - low), strict=True):
+                cv2.fillConvexPoly(grey, quad, self._greys[index], shift=SUBPIXEL_BITS)
+                cv2.fillConvexPoly(alpha, quad, 255, shift=SUBPIXEL_BITS)
+            Sprite(grey, alpha, float(low[0]), int(low[1])).smeared(blur_px).paste(picture, 0, light)
 
 
 def _face_grey(solid: Solid, upward: float, height_m: float) -> float:
@@ -88,7 +101,7 @@ class Figure:
 
     def __init__(self, model: Model, camera: Camera, depth_m: float, heading: int, sun: Sun) -> None:
         self._model, self._camera, self._depth_m, self._heading = model, camera, depth_m, heading
-        self.shadow = Shadow(model, camera, depth_m, heading, sun)
+        self._sun = sun
         self._faces = _Faces(model.solids, camera, depth_m, heading)
         self._far: list[_Plane] = []
         self._middle: list[_Plane] = []
@@ -103,26 +116,33 @@ class Figure:
         self._poses = [_Plane(sprite, depth_m) for sprite in poses if sprite]
         self._wheel_faces: dict[tuple[object, ...], WheelFace] = {}
 
-    def draw(self, picture: np.ndarray, nose_m: float, blur_m: float) -> None:
+    @cached_property
+    def shadow(self) -> Shadow:
+        return Shadow(self._model, self._camera, self._depth_m, self._heading, self._sun)
+
+    def draw(self, picture: np.ndarray, nose_m: float, blur_m: float, light: Light | None = None) -> None:
         """Everything but the shadow. `blur_m` is how far it moves during the exposure."""
         for plane in self._far:
-            plane.draw(picture, self._camera, nose_m, blur_m)
-        self._faces.draw(picture, nose_m)
+            plane.draw(picture, self._camera, nose_m, blur_m, light)
+        self._faces.draw(picture, nose_m, blur_m * self._camera.px_per_m(self._depth_m), light)
         for plane in self._middle:
-            plane.draw(picture, self._camera, nose_m, blur_m)
+            plane.draw(picture, self._camera, nose_m, blur_m, light)
         for wheel in self._model.carried:
-            self._draw_wheel(picture, wheel, self._depth_m + BODY_M, nose_m, blur_m)
+            self._draw_wheel(picture, wheel, self._depth_m + BODY_M, nose_m, blur_m, light)
         for wheel in self._model.wheels:
-            self._draw_wheel(picture, wheel, self._depth_m, nose_m, blur_m)
+            self._draw_wheel(picture, wheel, self._depth_m, nose_m, blur_m, light)
         for plane in self._near:
-            plane.draw(picture, self._camera, nose_m, blur_m)
+            plane.draw(picture, self._camera, nose_m, blur_m, light)
         if self._poses:
             pose = math.floor(self._heading * nose_m / STRIDE_M * len(self._poses)) % len(self._poses)
-            self._poses[pose].draw(picture, self._camera, nose_m, blur_m)
+            self._poses[pose].draw(picture, self._camera, nose_m, blur_m, light)
 
-    def _draw_wheel(self, picture: np.ndarray, wheel: Wheel, depth_m: float, nose_m: float, blur_m: float) -> None:
+    def _draw_wheel(
+        self, picture: np.ndarray, wheel: Wheel, depth_m: float, nose_m: float, blur_m: float, light: Light | None
+    ) -> None:
         camera, x_m = self._camera, nose_m - self._heading * wheel.x_m
-        if wheel.rim is None or abs(x_m) > camera.reach_m(depth_m) + wheel.diameter_m / 2 + blur_m:
+        (left_m, right_m), margin_m = camera.span_m(depth_m), wheel.diameter_m / 2 + blur_m
+        if wheel.rim is None or not left_m - margin_m <= x_m <= right_m + margin_m:
             return
         scale = camera.px_per_m(depth_m)
         key = (wheel.rim, wheel.look, wheel.diameter_m * scale)
@@ -132,4 +152,4 @@ class Figure:
         # The term in x_m gives like wheels different phases.
         angle_deg = nose_m * deg_per_m + wheel.x_m * 1000
         sprite = self._wheel_faces[key].sprite(angle_deg, blur_m * deg_per_m, camera.row(wheel.centre_m, depth_m))
-        sprite.smeared(blur_m * scale).paste(picture, camera.column(x_m, depth_m))
+        sprite.smeared(blur_m * scale).paste(picture, camera.column(x_m, depth_m), light)

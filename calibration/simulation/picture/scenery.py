@@ -9,19 +9,21 @@ from calibration.simulation.camera import LANE_WIDTH_M, Camera
 from calibration.simulation.picture.sprite import mottle, render
 from calibration.simulation.sketch import Sketch, shaded
 
+VERGE_M = 2.3 * LANE_WIDTH_M  # From the middle of the lane to the far roadside
+
 
 def scenery(rng: np.random.Generator, camera: Camera, lane_middle_m: float) -> np.ndarray:
     """A uint8 picture with room for a far lane and a row of parked cars behind the lane."""
     width, height = camera.size
     sky = np.linspace(rng.uniform(170, 215), 230, height)[:, None] + 7 * mottle(rng, (height, width), width / 4)
     picture = sky.clip(0, 255).astype(np.uint8)
-    verge_m = lane_middle_m + 2.3 * LANE_WIDTH_M
+    verge_m = lane_middle_m + VERGE_M
     _paint_ground(picture, rng, camera, lane_middle_m, verge_m)
     _paint_trees(picture, rng, camera, verge_m + 30)
     for draw, depth_m in ((_buildings, verge_m + 14), (_roadside, verge_m)):
         sketch = draw(rng, camera.reach_m(depth_m))
         if sprite := render(sketch, camera, depth_m, 1, grime=0.1):
-            sprite.paste(picture, camera.axis_column)
+            sprite.paste(picture, camera.line_column)
     return cv2.GaussianBlur(picture, (0, 0), 0.6)
 
 

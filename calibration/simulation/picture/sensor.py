@@ -1,11 +1,14 @@
 """What weather, a shaking pole and the camera's electronics do to a picture."""
 
 import math
+from collections.abc import Sequence
+from copy import copy, deepcopy
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from calibration.simulation.picture.layer import Layer
 from calibration.simulation.picture.sprite import mottle
 
 NOISE_SPREAD = 32  # Of the stored noise, in grey levels
@@ -17,6 +20,7 @@ DUSK_S = 20.0
 class Conditions:
     exposure_s: float = 0.002
     noise: float = 2.0  # Standard deviation, in grey levels
+    grain_px: float = 0.0  # How far the noise of one pixel spreads to its neighbours
     # The share of the light that passing clouds take, and that dusk has taken after DUSK_S.
     cloud: float = 0.0
     dusk: float = 0.0
@@ -48,16 +52,32 @@ class Pole:
 class Sensor:
     """Holds the state of the exposure control, so it takes the pictures of one clip in order."""
 
-    def __init__(self, rng: np.random.Generator, conditions: Conditions, pole: Pole, empty: np.ndarray) -> None:
-        self._rng, self._conditions, self._pole = rng, conditions, pole
+    def __init__(
+        self, rng: np.random.Generator, conditions: Conditions, pole: Pole, empty: np.ndarray, layers: Sequence[Layer]
+    ) -> None:
+        self._rng, self._conditions, self._pole, self._layers = rng, conditions, pole, layers
+        self._previous: np.ndarray | None = None
         height, width = empty.shape
-        noise = rng.standard_normal((height + NOISE_SLACK_PX, width + NOISE_SLACK_PX), np.float32)
+        noise: np.ndarray = rng.standard_normal((height + NOISE_SLACK_PX, width + NOISE_SLACK_PX), np.float32)
+        if conditions.grain_px:
+            noise = cv2.GaussianBlur(noise, (0, 0), conditions.grain_px)
+            noise = noise / noise.std()
         self._noise = (128.5 + NOISE_SPREAD * noise).clip(0, 255).astype(np.uint8)
         cloud = np.clip(0.5 + mottle(rng, (8, 512), 24), 0, 1)
         self._sunshine = (255 * (1 - conditions.cloud * cloud)).astype(np.uint8)
         self._target = _brightness(empty)
         self._auto_gain = self._step_gain = 1.0
         self._last_s = self._next_step_s = 0.0
+
+    def rewound(self) -> "Sensor":
+        """A sensor of its own for one run of frames. This one must not have taken any."""
+        sensor = copy(self)
+        sensor._rng = deepcopy(self._rng)
+        return sensor
+
+    def skip(self, time_s: float) -> None:
+        """Draw the random numbers of a picture that is not wanted, so that later ones get their own."""
+        self._draw(time_s)
 
     def expose(self, scene: np.ndarray, time_s: float) -> np.ndarray:
         """A new picture; `scene` is left as it is."""
@@ -67,15 +87,21 @@ class Sensor:
         if conditions.shake:
             sway = self._pole.displacement(time_s)
             scene = cv2.warpAffine(scene, sway, (width, height), borderMode=cv2.BORDER_REPLICATE)
+        for layer in self._layers:
+            scene = layer.through_window(scene, time_s)
+        top, left = self._draw(time_s)
         daylight = 1 - conditions.dusk * min(1.0, time_s / DUSK_S)
         gain = daylight * self._exposure_gain(scene, time_s)
         # The camera raises its gain as the light fails, and the noise with it.
         weight = conditions.noise / NOISE_SPREAD / math.sqrt(daylight)
-        top, left = self._rng.integers(NOISE_SLACK_PX, size=2)
         picture = cv2.addWeighted(
             scene, gain, self._noise[top : top + height, left : left + width], weight, -128 * weight
         )
+        for layer in self._layers:
+            picture = layer.processed(picture, self._previous, time_s)
+        self._previous = picture
         if conditions.overlay:
+            picture = picture.copy()
             _burn_in(picture, time_s)
         return picture
 
@@ -84,12 +110,15 @@ class Sensor:
         patch = cv2.warpAffine(self._sunshine, drift, (16, 8), borderMode=cv2.BORDER_REFLECT)
         return cv2.resize(patch, size)
 
-    def _exposure_gain(self, scene: np.ndarray, time_s: float) -> float:
-        conditions = self._conditions
+    def _draw(self, time_s: float) -> np.ndarray:
+        """Steps the exposure when that is due, and returns where in the stored noise this picture's begins."""
         if time_s >= self._next_step_s:
-            self._step_gain = conditions.exposure_step ** self._rng.uniform(-1, 1)
+            self._step_gain = self._conditions.exposure_step ** self._rng.uniform(-1, 1)
             self._next_step_s = time_s + self._rng.uniform(0.7, 2.5)
-        wanted = (self._target / _brightness(scene)) ** conditions.auto_exposure
+        return self._rng.integers(NOISE_SLACK_PX, size=2)
+
+    def _exposure_gain(self, scene: np.ndarray, time_s: float) -> float:
+        wanted = (self._target / _brightness(scene)) ** self._conditions.auto_exposure
         self._auto_gain += (wanted - self._auto_gain) * (1 - math.exp((self._last_s - time_s) / 0.3))
         self._last_s = time_s
         return self._auto_gain * self._step_gain

@@ -11,6 +11,25 @@ from calibration.simulation.camera import Camera
 from calibration.simulation.sketch import Shape, Sketch
 
 SUBPIXEL_BITS = 4
+FULL_GAIN = 128
+# From this length on, a running sum replaces the exact kernel, which would take many milliseconds.
+LONG_BLUR_PX = 24
+
+
+@dataclass(frozen=True)
+class Light:
+    """What the light and the air do to things at one depth.
+
+    `gain` is uint8, as large as the picture, and leaves a grey level as it is at FULL_GAIN. `haze` is then added.
+    """
+
+    gain: np.ndarray
+    haze: float
+
+    def on_grey(self, grey: float, column: float, row: float) -> float:
+        height, width = self.gain.shape
+        gain = self.gain[min(max(int(row), 0), height - 1), min(max(int(column), 0), width - 1)]
+        return grey * float(gain) / FULL_GAIN + self.haze
 
 
 @dataclass(frozen=True)
@@ -29,12 +48,14 @@ class Sprite:
         """As it looks when it moves `blur_px` during the exposure, with a clear margin at each end."""
         margin = math.ceil(blur_px / 2) + 1
         planes = [cv2.copyMakeBorder(plane, 0, 0, margin, margin, cv2.BORDER_CONSTANT) for plane in self._planes()]
-        if blur_px > 1:
+        if blur_px >= LONG_BLUR_PX:
+            planes = [cv2.blur(plane, (int(blur_px) | 1, 1)) for plane in planes]
+        elif blur_px > 1:
             weights = np.clip(blur_px / 2 + 0.5 - np.abs(np.arange(1 - margin, margin)), 0, 1)
             planes = [cv2.filter2D(plane, -1, weights[None] / weights.sum()) for plane in planes]
         return Sprite(planes[0], planes[1], self.left - margin, self.top)
 
-    def paste(self, picture: np.ndarray, column: float) -> None:
+    def paste(self, picture: np.ndarray, column: float, light: Light | None = None) -> None:
         """Blend into `picture` at a fractional column. The first and last column must be clear."""
         start = math.floor(column + self.left)
         share = column + self.left - start
@@ -44,6 +65,10 @@ class Sprite:
             return
         crops = (plane[y0 - self.top : y1 - self.top, x0 - start - 1 : x1 - start] for plane in self._planes())
         grey, alpha = (cv2.addWeighted(crop[:, :-1], share, crop[:, 1:], 1 - share, 0) for crop in crops)
+        if light:
+            grey = cv2.multiply(grey, light.gain[y0:y1, x0:x1], scale=1 / FULL_GAIN)
+            if light.haze:
+                grey = cv2.addWeighted(grey, 1, alpha, light.haze / 255, 0)
         cover(picture[y0:y1, x0:x1], grey, alpha)
 
     def _planes(self) -> tuple[np.ndarray, np.ndarray]:
@@ -53,6 +78,11 @@ class Sprite:
 def cover(target: np.ndarray, grey: np.ndarray, alpha: np.ndarray) -> None:
     """Lay premultiplied `grey` over `target`, in place."""
     cv2.add(cv2.multiply(target, cv2.bitwise_not(alpha), scale=1 / 255), grey, dst=target)
+
+
+def veil(target: np.ndarray, alpha: np.ndarray, grey: float) -> None:
+    """Lay one grey level over `target`, in place."""
+    cv2.addWeighted(cv2.multiply(target, cv2.bitwise_not(alpha), scale=1 / 255), 1, alpha, grey / 255, 0, dst=target)
 
 
 def fixed_point(points: np.ndarray) -> np.ndarray:

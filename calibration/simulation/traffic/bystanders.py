@@ -12,9 +12,10 @@ from calibration.simulation.vehicles.model import Model
 from calibration.simulation.vehicles.parts import pick
 
 
-def _passing(camera: Camera, model: Model, depth_m: float, heading: int, speed_mps: float, start_s: float) -> Actor:
+def passing(camera: Camera, model: Model, depth_m: float, heading: int, speed_mps: float, start_s: float) -> Actor:
     clear_m = out_of_sight_m(camera, model, depth_m)
-    return Actor(model, depth_m, heading, steady(-clear_m, model.length_m + clear_m, speed_mps).shifted(start_s))
+    motion = steady(-clear_m, model.length_m + clear_m, speed_mps).shifted(start_s)
+    return Actor(model, depth_m, heading, motion, camera.slant * depth_m)
 
 
 def far_lane(rng: np.random.Generator, mounting: Mounting, camera: Camera, duration_s: float) -> list[Actor]:
@@ -22,7 +23,7 @@ def far_lane(rng: np.random.Generator, mounting: Mounting, camera: Camera, durat
     while start_s < duration_s:
         model = make_vehicle(rng, pick(rng, (*KINDS, "car", "car", "car")), Fittings())
         depth_m = mounting.lane_middle_m + LANE_WIDTH_M - model.width_m / 2 + rng.uniform(-0.3, 0.3)
-        actors.append(_passing(camera, model, depth_m, heading, rng.uniform(4, 14), start_s))
+        actors.append(passing(camera, model, depth_m, heading, rng.uniform(4, 14), start_s))
         start_s = actors[-1].motion.end_s + rng.uniform(0, 2.5)
     return actors
 
@@ -30,10 +31,10 @@ def far_lane(rng: np.random.Generator, mounting: Mounting, camera: Camera, durat
 def pedestrians(rng: np.random.Generator, mounting: Mounting, camera: Camera, duration_s: float) -> list[Actor]:
     """They walk along either edge of the lane, so some pass in front of the wheels."""
     actors, start_s = [], rng.uniform(-2, 1)
-    edges_m = [mounting.distance_m + mounting.nearest_offset_m - 0.45, mounting.lane_middle_m + LANE_WIDTH_M / 2 + 0.2]
+    edges_m = [mounting.kerb_m, mounting.lane_middle_m + LANE_WIDTH_M / 2 + 0.2]
     while start_s < duration_s:
         heading, speed_mps = pick(rng, [-1, 1]), rng.uniform(0.9, 1.7)
-        actors.append(_passing(camera, pedestrian(rng), pick(rng, edges_m), heading, speed_mps, start_s))
+        actors.append(passing(camera, pedestrian(rng), pick(rng, edges_m), heading, speed_mps, start_s))
         start_s += rng.uniform(2.5, 7)
     return actors
 
@@ -45,6 +46,6 @@ def parked_cars(rng: np.random.Generator, mounting: Mounting, camera: Camera) ->
     while tail_m < camera.reach_m(depth_m):
         model = make_vehicle(rng, pick(rng, ["car", "car", "van"]), Fittings())
         nose_m = tail_m + model.length_m
-        actors.append(Actor(model, depth_m, heading, Motion(np.zeros(1), np.array([nose_m]))))
+        actors.append(Actor(model, depth_m, heading, Motion(np.zeros(1), np.array([nose_m])), camera.slant * depth_m))
         tail_m = nose_m + rng.uniform(0.8, 5)
     return actors

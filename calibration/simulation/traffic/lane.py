@@ -9,6 +9,7 @@ from calibration.simulation.camera import Camera, Mounting
 from calibration.simulation.scenarios import Manoeuvre, Scenario
 from calibration.simulation.traffic.actor import Actor
 from calibration.simulation.traffic.motion import Motion, steady, with_stops
+from calibration.simulation.traffic.queue import ragged_queue
 from calibration.simulation.vehicles.model import Model
 
 WHOLE_FRAMES = 4
@@ -16,17 +17,18 @@ LEAD_IN_S = 1.0
 LONG_STOP_S = 300.0
 QUEUE_GAP_M = 1.0
 QUEUE_LAG_S = 0.35
+MOST_QUEUE_SPEED_MPS = 6.0
 SHADOW_M = 1.3
 
 
 def out_of_sight_m(camera: Camera, model: Model, depth_m: float) -> float:
     """How far from the counting line an end of the vehicle must be for its far side and shadow to be out of view."""
-    return camera.reach_m(depth_m + model.width_m) + SHADOW_M
+    return camera.reach_m(depth_m + model.width_m) + SHADOW_M + abs(camera.slant) * (model.width_m + 2)
 
 
 def four_frame_speed_mps(camera: Camera, fps: float, model: Model, depth_m: float) -> float:
     """The speed up to which every wheel is whole in four frames."""
-    room_m = 2 * camera.reach_m(depth_m) - max(wheel.diameter_m for wheel in model.wheels)
+    room_m = camera.size[0] / camera.px_per_m(depth_m) - max(wheel.diameter_m for wheel in model.wheels)
     # A wheel that fills the picture is never whole, but its vehicle must still move.
     return max(room_m, 0.2) * fps / WHOLE_FRAMES
 
@@ -39,9 +41,14 @@ class Lane:
 
     def drive(self, models: Sequence[Model], heading: int) -> list[Actor]:
         """Send the vehicles through in order. `heading` is the lane's own direction."""
+        return [actor.on_line_of(self._camera, self._mounting.distance_m) for actor in self._drive(models, heading)]
+
+    def _drive(self, models: Sequence[Model], heading: int) -> list[Actor]:
         scenario = self._scenario
         offsets_m = self._rng.uniform(*scenario.offset_m, len(models)).clip(self._mounting.nearest_offset_m)
         depths_m = (self._mounting.lane_middle_m + offsets_m - [model.width_m / 2 for model in models]).tolist()
+        if scenario.ragged_queue:
+            return self._ragged_queue(models, depths_m, heading)
         if scenario.queue:
             return self._queue(models, depths_m, heading)
         actors: list[Actor] = []
@@ -103,6 +110,14 @@ class Lane:
         places_m = np.linspace(behind.advances_m[0], tail_m[-1], 32)
         reached_s = np.interp(places_m, np.maximum.accumulate(behind.advances_m), behind.times_s)
         return float((np.interp(places_m, tail_m, ahead.times_s) - reached_s).max()) + headway_s
+
+    def _ragged_queue(self, models: Sequence[Model], depths_m: Sequence[float], heading: int) -> list[Actor]:
+        pairs = list(zip(models, depths_m, strict=True))
+        clear_m = max(out_of_sight_m(self._camera, *pair) for pair in pairs)
+        speeds_mps = [min(self._speed_mps(*pair), MOST_QUEUE_SPEED_MPS) for pair in pairs]
+        motions = ragged_queue(self._rng, [model.length_m for model in models], speeds_mps, clear_m)
+        later_s = LEAD_IN_S - motions[0].start_s
+        return [Actor(*pair, heading, motion.shifted(later_s)) for pair, motion in zip(pairs, motions, strict=True)]
 
     def _queue(self, models: Sequence[Model], depths_m: Sequence[float], heading: int) -> list[Actor]:
         """Each driver repeats the moves of the one ahead a moment later, so gaps close to QUEUE_GAP_M at a stop."""

@@ -26,6 +26,15 @@ class Motion:
     def at(self, time_s: float) -> float:
         return float(np.interp(time_s, self.times_s, self.advances_m))
 
+    def beyond(self, time_s: float) -> float:
+        """As `at`, but it keeps its first speed before the start and its last speed after the end."""
+        times_s, advances_m = self.times_s, self.advances_m
+        if times_s[0] <= time_s <= times_s[-1]:
+            return self.at(time_s)
+        a, b = (0, 1) if time_s < times_s[0] else (-1, -2)
+        speed_mps = (advances_m[b] - advances_m[a]) / (times_s[b] - times_s[a])
+        return float(advances_m[a] + speed_mps * (time_s - times_s[a]))
+
     def over(self, times_s: np.ndarray) -> np.ndarray:
         return np.interp(times_s, self.times_s, self.advances_m)
 

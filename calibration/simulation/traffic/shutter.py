@@ -12,6 +12,10 @@ class Shutter:
     fps: float
     stamps_s: np.ndarray
     taken_s: np.ndarray
+    # The times, (from, to), in which one picture was repeated.
+    stalls_s: tuple[tuple[float, float], ...] = ()
+    # Frames that a codec left out because the lane was empty, by their stamps. They excuse no flag.
+    spared_s: tuple[float, ...] = ()
 
 
 def shutter(rng: np.random.Generator, duration_s: float, fps: float, losses_per_s: float, uneven: bool) -> Shutter:

@@ -21,10 +21,10 @@ def lane_truth(actors: Sequence[Actor], lane_heading: int, camera: Camera, shutt
     """`vehicles` are those that stay counted. `backed_out` are those that left the way they came."""
     vehicles, backed_out = [], []
     for actor in actors:
-        if actor.motion.advances_m[-1] > 0:
-            vehicles.append(_passage(actor, lane_heading, camera, shutter))
-        else:
+        if actor.motion.advances_m[-1] <= 0:
             backed_out.append(_retreat(actor))
+        elif actor.motion.crossings_s(actor.model.length_m)[-1] > 0:
+            vehicles.append(_passage(actor, lane_heading, camera, shutter))
     return {"lane_direction": direction_of(lane_heading), "vehicles": vehicles, "backed_out": backed_out}
 
 
@@ -89,13 +89,20 @@ def _sampling_flags(actor: Actor, camera: Camera, shutter: Shutter) -> tuple[lis
     """The flags that the record must carry, as an axle was never seen whole, and those that it may carry."""
     motion, wheels = actor.motion, actor.model.wheels
     during = slice(*np.searchsorted(shutter.stamps_s, (motion.start_s, motion.end_s)))
-    advances_m = motion.over(shutter.taken_s[during])
-    rooms_m = [2 * camera.reach_m(actor.depth_m) - wheel.diameter_m for wheel in wheels]
+    left_m, right_m = camera.span_m(actor.depth_m)
+    # Counted from the middle of the stretch that is in view.
+    advances_m = motion.over(shutter.taken_s[during]) + actor.heading * (actor.line_m - (left_m + right_m) / 2)
+    rooms_m = [right_m - left_m - wheel.diameter_m for wheel in wheels]
     unseen = any(not (np.abs(advances_m - w.x_m) <= room / 2).any() for w, room in zip(wheels, rooms_m, strict=True))
     step_m = np.abs(np.diff(motion.advances_m) / np.diff(motion.times_s)).max() / shutter.fps
-    stamps_s = shutter.stamps_s[max(during.start - 1, 0) : during.stop + 1]
+    made_s = np.union1d(shutter.stamps_s, shutter.spared_s)
+    first, last = np.searchsorted(made_s, (motion.start_s, motion.end_s))
+    stamps_s = made_s[max(first - 1, 0) : last + 1]
     causes = [Flag.TOO_FAST] if step_m * WHOLE_FRAMES > min(rooms_m) else []
     if (np.diff(stamps_s) > 1.5 / shutter.fps).any():
         causes.append(Flag.FRAMES_LOST)
     required = causes[-1:] if unseen else []
+    stalled = any(start_s < motion.end_s and end_s > motion.start_s for start_s, end_s in shutter.stalls_s)
+    if stalled and Flag.FRAMES_LOST not in causes:
+        causes.append(Flag.FRAMES_LOST)
     return required, [flag for flag in causes if flag not in required]

@@ -12,6 +12,8 @@ from core.errors import InputError
 
 TRUCKS = ("rigid", "semi-trailer", "drawbar", "b-double")
 KINDS = ("motorcycle", "car", "van", "car-trailer", "car-caravan", "bus", *TRUCKS)
+# The most by which an axle is lifted: as a rule, and with `high_lifts` as a share of its wheel.
+USUAL_LIFT_M, HIGH_LIFT_SHARE = 0.22, 0.3
 
 
 @dataclass(frozen=True)
@@ -22,29 +24,33 @@ class Fittings:
     decoy_share: float = 0.1
     raised_share: float = 0.1
     hose_share: float = 0.2
+    high_lifts: bool = False
+    thin_drawbars: bool = False
 
 
 def make_vehicle(rng: np.random.Generator, kind: str, fittings: Fittings) -> Model:
     if kind not in KINDS:
         raise InputError(f"unknown kind of vehicle {kind!r}: choose from {', '.join(KINDS)}")
-    model = _truck(rng, kind, fittings) if kind in TRUCKS else _other(rng, kind)
+    model = _truck(rng, kind, fittings) if kind in TRUCKS else _other(rng, kind, fittings)
     if kind == "van" and rng.random() < fittings.decoy_share:
         light.add_side_spare(model, rng)
     model.kind = kind
     return model
 
 
-def _other(rng: np.random.Generator, kind: str) -> Model:
+def _other(rng: np.random.Generator, kind: str, fittings: Fittings) -> Model:
     model = {"motorcycle": light.motorcycle, "van": light.van, "bus": heavy.bus}.get(kind, light.car)(rng)
     if kind in ("car-trailer", "car-caravan"):
-        model.tow(light.light_trailer(rng, caravan=kind == "car-caravan"), model.length_m)
+        model.tow(light.light_trailer(rng, kind == "car-caravan", fittings.thin_drawbars), model.length_m)
     return model
 
 
 def _truck(rng: np.random.Generator, kind: str, fittings: Fittings) -> Model:
     diameter_m = rng.uniform(0.78 if kind == "rigid" else 0.95, 1.08)
     decoys = rng.random() < fittings.decoy_share
-    build = heavy.Build(rng, diameter_m, pick(rng, fittings.loads), decoys, fittings.raised_share)
+    most_lift_m = HIGH_LIFT_SHARE * diameter_m if fittings.high_lifts else USUAL_LIFT_M
+    load = pick(rng, fittings.loads)
+    build = heavy.Build(rng, diameter_m, load, decoys, fittings.raised_share, most_lift_m, fittings.thin_drawbars)
     if kind == "rigid":
         model = heavy.rigid(build, pick(rng, [2, 2, 3, 3, 4]))
     elif kind == "semi-trailer":

@@ -30,6 +30,8 @@ class Build:
     load: str
     decoys: bool
     raised_share: float
+    most_lift_m: float
+    thin_drawbar: bool
 
 
 def bus(rng: np.random.Generator) -> Model:
@@ -63,7 +65,7 @@ def _add_group(model: Model, build: Build, first_m: float, axles: int) -> float:
     lifts_m = [0.0] * axles
     if axles > 1 and rng.random() < build.raised_share:
         for index in pick(rng, [[0], [axles - 1], [0, 2] if axles > 2 else [1]]):
-            lifts_m[index] = rng.uniform(LEAST_LIFT_M, 0.22)
+            lifts_m[index] = rng.uniform(LEAST_LIFT_M, build.most_lift_m)
     add_suspension(model, rng, places_m, build.diameter_m)
     rim = pick(rng, [Rim.DISHED, Rim.DISHED, Rim.SPIDER, Rim.STEEL])
     add_axles(model, places_m, build.diameter_m, rim, new_look(rng), lifts_m)
@@ -137,7 +139,8 @@ def drawbar_trailer(build: Build, groups: tuple[int, ...]) -> Model:
         last_m = _add_group(model, build, first_m, axles)
     model.length_m = last_m + overhang_m
     model.shadows.append((bar_m, model.length_m))
-    add_drawbar(model, bar_m + 0.5, rng.uniform(0.55, 0.8))
+    model.couplings.append((0.0, bar_m))
+    add_drawbar(model, bar_m + 0.5, rng.uniform(0.55, 0.8), build.thin_drawbar)
     model.solid(box_points(bar_m, FLOOR_M - 0.1, bar_m + 0.1, FLOOR_M), 30)
     add_frame(model, rng, bar_m, model.length_m, 0.85)
     add_load(model, rng, bar_m, model.length_m, build.load)

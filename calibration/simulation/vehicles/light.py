@@ -124,17 +124,17 @@ def add_side_spare(model: Model, rng: np.random.Generator) -> None:
     model.carried.append(Wheel(x_m, wheel.diameter_m, wheel.rim, wheel.look, wheel.diameter_m + 0.15))
 
 
-def light_trailer(rng: np.random.Generator, caravan: bool) -> Model:
+def light_trailer(rng: np.random.Generator, caravan: bool, thin_drawbar: bool) -> Model:
     """A caravan or an open trailer. Its nose is the coupling."""
     bar_m = rng.uniform(0.9, 1.4)
     length_m = bar_m + (rng.uniform(3.8, 6.0) if caravan else rng.uniform(1.8, 3.2))
-    model = Model("trailer", length_m, 2.1 if caravan else 1.7, shadows=[(bar_m, length_m)])
+    model = Model("trailer", length_m, 2.1 if caravan else 1.7, shadows=[(bar_m, length_m)], couplings=[(0.0, bar_m)])
     body = model.layers[BODY_M]
     diameter_m = rng.uniform(0.58, 0.65) if caravan else rng.uniform(0.46, 0.62)
     middle_m = bar_m + (length_m - bar_m) * 0.55
     pitch_m = diameter_m + rng.uniform(0.1, 0.25)
     axles_m = [middle_m - pitch_m / 2, middle_m + pitch_m / 2] if rng.random() < 0.3 else [middle_m]
-    add_drawbar(model, bar_m, 0.43)
+    add_drawbar(model, bar_m, 0.43, thin_drawbar)
     if caravan:
         grey, roof = rng.uniform(200, 240), rng.uniform(2.4, 2.65)
         outline = [(bar_m + 0.1, 0.38), (bar_m, 1.3), (bar_m + 0.5, roof), (length_m - 0.1, roof), (length_m, 0.42)]

@@ -81,6 +81,8 @@ class Model:
     solids: list[Solid] = field(default_factory=list)
     # The stretches of road, (from, to), that lie in its shadow.
     shadows: list[tuple[float, float]] = field(default_factory=list)
+    # The stretches, (from, to), in which there is only a drawbar or a tow hitch.
+    couplings: list[tuple[float, float]] = field(default_factory=list)
     # Sketches shown in turn as it advances: a walker's strides.
     poses: list[Sketch] = field(default_factory=list)
     cutout: Cutout | None = None
@@ -95,6 +97,7 @@ class Model:
         self._include(trailer, x_m, 0.0)
         self.wheels += [replace(wheel, x_m=wheel.x_m + x_m) for wheel in trailer.wheels]
         self.shadows += [(start + x_m, end + x_m) for start, end in trailer.shadows]
+        self.couplings += [(start + x_m, end + x_m) for start, end in trailer.couplings]
         self.length_m = max(self.length_m, x_m + trailer.length_m)
 
     def carry(self, cargo: "Model", x_m: float, deck_m: float) -> None:
@@ -108,9 +111,11 @@ class Model:
         self.carried += [replace(wheel, x_m=wheel.x_m + dx, lift_m=wheel.lift_m + dy) for wheel in other.carried]
 
     def _outlines(self) -> list[np.ndarray]:
-        return [shape.points for sketch in self.layers.values() for shape in sketch.shapes]
+        return [shape.points for sketch in (*self.layers.values(), *self.poses) for shape in sketch.shapes]
 
     def height_m(self) -> float:
+        if self.cutout:
+            return float(self.cutout.ground_row - self.cutout.alpha.any(axis=1).argmax()) / self.cutout.px_per_m
         return float(max(outline[:, 1].max() for outline in self._outlines()))
 
     def height_at_m(self, x_m: float) -> float:

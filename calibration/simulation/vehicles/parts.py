@@ -46,9 +46,10 @@ def add_arch(model: Model, x_m: float, diameter_m: float, sill_m: float, clearan
         body.polygon(np.maximum(arch, (-np.inf, sill_m)), paint)
 
 
-def add_drawbar(model: Model, length_m: float, height_m: float) -> None:
+def add_drawbar(model: Model, length_m: float, height_m: float, thin: bool) -> None:
     """An A-frame from the nose of a trailer to its body."""
+    thickness_m, paint = (0.04, (22.0, 10.0)) if thin else (0.09, (70.0, 30.0))
     for depth_m in (CHASSIS_M, model.width_m - 0.2):
         reach_m = length_m + 0.5
         start_m = -0.2 if depth_m == CHASSIS_M else length_m * 0.6
-        model.layers[depth_m].line([(start_m, height_m), (reach_m, height_m + 0.04)], 0.09, (70.0, 30.0))
+        model.layers[depth_m].line([(start_m, height_m), (reach_m, height_m + 0.04)], thickness_m, paint)

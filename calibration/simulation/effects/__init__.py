@@ -1,0 +1,1 @@
+"""Night, weather and all else that a real lane adds to plain traffic in daylight."""

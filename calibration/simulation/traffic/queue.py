@@ -1,0 +1,54 @@
+"""A queue before a toll booth, in which each driver follows the one ahead in their own way."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from calibration.simulation.traffic.motion import Motion
+
+GAP_RANGE_M = (0.6, 3.0)
+STEP_S = 0.08
+# Vehicles are followed from this far before they come into view until this far after they have left it.
+RUN_UP_M = 4.0
+
+
+def ragged_queue(
+    rng: np.random.Generator, lengths_m: Sequence[float], top_speeds_mps: Sequence[float], clear_m: float
+) -> list[Motion]:
+    """Each motion spans from the nose `clear_m` before the line to the tail `clear_m` after it."""
+    booth_m, start_m = rng.uniform(2, 14), -clear_m - RUN_UP_M
+    motions, tail = [], Motion(np.array([0.0, STEP_S]), np.array([start_m, 1e9]))
+    for length_m, top_speed_mps in zip(lengths_m, top_speeds_mps, strict=True):
+        # Short gaps are the commoner ones.
+        gap_m = GAP_RANGE_M[0] * (GAP_RANGE_M[1] / GAP_RANGE_M[0]) ** rng.random()
+        limit = tail.shifted(rng.uniform(0.05, 0.6), -gap_m)
+        motion = _follow(
+            rng, limit, start_m, booth_m + rng.uniform(-1, 1), length_m + clear_m + RUN_UP_M, top_speed_mps
+        )
+        motions.append(motion.between(-clear_m, length_m + clear_m))
+        tail = Motion(np.r_[motion.times_s, motion.end_s + STEP_S], np.r_[motion.advances_m - length_m, 1e9])
+    return motions
+
+
+def _follow(
+    rng: np.random.Generator, limit: Motion, start_m: float, booth_m: float, end_m: float, top_speed_mps: float
+) -> Motion:
+    """Never passes `limit`, and stops once at the booth. From a stop, it lets some room open before it moves."""
+    acceleration_mps2, braking_mps2 = rng.uniform(0.7, 2.0), rng.uniform(1.0, 2.5)
+    slack_m, paying_s = rng.uniform(0.2, 2.0), rng.uniform(0.3, 2.5)
+    start_s = float(limit.crossings_s(start_m)[0])
+    limits_m = iter(limit.over(np.arange(start_s + STEP_S, limit.end_s, STEP_S)).tolist())
+    advances_m, speed_mps = [start_m], top_speed_mps
+    while advances_m[-1] < end_m:
+        room_m = next(limits_m, math.inf) - advances_m[-1]
+        if speed_mps < 0.05 and room_m < slack_m:
+            room_m = 0.0
+        if paying_s > 0:
+            room_m = min(room_m, booth_m - advances_m[-1])
+            paying_s -= STEP_S * (booth_m - advances_m[-1] < 0.01)
+        room_m = max(room_m, 0.0)
+        safe_mps = min(math.sqrt(2 * braking_mps2 * room_m), room_m / STEP_S)
+        speed_mps = min(speed_mps + acceleration_mps2 * STEP_S, top_speed_mps, safe_mps)
+        advances_m.append(advances_m[-1] + speed_mps * STEP_S)
+    return Motion(start_s + STEP_S * np.arange(len(advances_m)), np.array(advances_m))
