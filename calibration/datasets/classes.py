@@ -1,5 +1,6 @@
 """Decides from their names which classes of a labelled set are wheels."""
 
+import difflib
 import re
 from collections.abc import Set
 from enum import Enum, auto
@@ -18,6 +19,10 @@ _KIND = re.compile(
     r"|car|truck|lorry|bus|van|trailer|vehicle|motorcycle|motorbike|bike"
 )
 _NOT_A_ROAD_WHEEL = re.compile(r"steering|rim|hub|cap|hubcap|nuts?|bolts?|arch|chair|loader|tracks?|marks?")
+_KNOWN = f"{_NOT_A_ROAD_WHEEL.pattern}|{_WHEEL.pattern}|{_KIND.pattern}|spare"
+# Words that hold a wheel word and plainly mean something else.
+_OTHER_THINGS = re.compile(r"(\w*wheeler|wheelbarrow|wheelbase|wheelie|flywheel|(en|re|at|sa)tire|tired|heel)s?")
+_MAX_WORD = 40
 _MAX_NAMES_SHOWN = 20
 
 
@@ -28,13 +33,29 @@ class Role(Enum):
     UNCLEAR = auto()
 
 
+def _parted(word: str) -> list[str] | None:
+    """The known words that are run together in it, as in "frontwheel"."""
+    for end in range(len(word), 0, -1) if len(word) <= _MAX_WORD else ():
+        if re.fullmatch(_KNOWN, word[:end]) and (rest := _parted(word[end:]) if word[end:] else []) is not None:
+            return [word[:end], *rest]
+    return None
+
+
+def _resembles_a_wheel(word: str) -> bool:
+    alike = _WHEEL.search(word) or word in ("axel", "axels") or difflib.get_close_matches(word, ["wheel"], 1, 0.8)
+    return bool(alike) and not _OTHER_THINGS.fullmatch(word)
+
+
 def role_of(class_name: str) -> Role:
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", class_name)]
+    spaced = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", class_name)]
+    words = [part for word in spaced for part in _parted(word) or [word]]
     rest = [word for word in words if not _WHEEL.fullmatch(word) and not _KIND.fullmatch(word)]
-    if not any(map(_WHEEL.fullmatch, words)) or any(map(_NOT_A_ROAD_WHEEL.fullmatch, rest)):
+    if any(map(_NOT_A_ROAD_WHEEL.fullmatch, rest)):
         return Role.OTHER
     if "spare" in rest:  # Looks like a wheel, so it must not become a negative.
         return Role.IGNORED
+    if not any(map(_WHEEL.fullmatch, words)):
+        return Role.UNCLEAR if any(map(_resembles_a_wheel, words)) else Role.OTHER
     # "axle 2" is a wheel, but "2 axles" is a class of vehicle.
     numbered = len(rest) == 1 and rest[0].isdigit() and rest[0] == words[-1]
     return Role.WHEEL if not rest or numbered else Role.UNCLEAR

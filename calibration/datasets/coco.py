@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -14,6 +15,8 @@ from core.json_size import check_json_size
 
 # About 400,000 boxes.
 MAX_VALUES = 10_000_000
+# One wheel's mask fills 0.79 of a square box. A tandem's box is twice as wide as it is high.
+_LEAST_FILL, _MOST_OBLONG = 0.6, 1.4
 
 
 class _Entry(BaseModel):
@@ -35,6 +38,27 @@ class _Annotation(_Entry):
     bbox: tuple[float, float, float, float]
     iscrowd: bool | None = None
     ignore: bool | None = None
+    area: Any = None
+    # A list of polygons, or a mask as an object.
+    segmentation: Any = None
+    # CVAT gives every shape these.
+    attributes: Any = None
+
+    @property
+    def doubt(self) -> str | None:
+        attributes = self.attributes if isinstance(self.attributes, dict) else {}
+        ticked = [name for name in ("ignore", "difficult", "iscrowd", "is_crowd") if attributes.get(name) is True]
+        marks = ["ignore"] * bool(self.ignore) + ticked + ["iscrowd"] * bool(self.iscrowd and not self._is_one_shape)
+        return marks[0] if marks else None
+
+    @property
+    def _is_one_shape(self) -> bool:
+        """COCO has masks only for crowds, so CVAT marks each of its ellipses and masks as one."""
+        if not isinstance(self.segmentation, dict):
+            return False
+        width, height = self.bbox[2:]
+        filled = not isinstance(self.area, int | float) or self.area >= _LEAST_FILL * width * height
+        return self.attributes is not None or (filled and max(width, height) <= _MOST_OBLONG * min(width, height))
 
 
 class _Category(_Entry):
@@ -44,6 +68,7 @@ class _Category(_Entry):
 
 
 class _Document(_Entry):
+    info: Any = None
     images: list[_Image] = Field(fail_fast=True)
     annotations: list[_Annotation] = Field(fail_fast=True)
     categories: list[_Category] = Field(default=[], fail_fast=True)
@@ -64,6 +89,8 @@ def read(label_files: Iterable[Path], pictures: PictureIndex) -> Labels:
         # Roboflow lists the project's own name as a class above the real ones.
         groups = {entry.supercategory for entry in document.categories if entry.supercategory != entry.name}
         labels.declared_classes |= set(names.values()) - groups
+        # Label Studio shows a photo upright, but states its size as stored, and scales polygons by that size.
+        upright = isinstance(document.info, dict) and document.info.get("contributor") == "Label Studio"
         boxes: dict[str, list[Box]] = {image.id: [] for image in document.images}
         if len(boxes) < len(document.images):
             raise InputError(f"{path}: two entries of 'images' have the same id")
@@ -75,11 +102,14 @@ def read(label_files: Iterable[Path], pictures: PictureIndex) -> Labels:
                     f"{path}: annotations.{number}: category_id {entry.category_id!r} is not in 'categories'"
                 )
             name = names.get(entry.category_id, entry.category_id)
-            boxes[entry.image_id].append(Box(name, entry.bbox, bool(entry.iscrowd or entry.ignore)))
+            scaled = upright and isinstance(entry.segmentation, list) and bool(entry.segmentation)
+            boxes[entry.image_id].append(Box(name, entry.bbox, entry.doubt, scaled))
         for image in document.images:
             size = (image.width, image.height) if image.width and image.height else None
             picture = pictures.find(image.file_name, path)
-            labels.pictures.append(LabelledPicture(picture, path, boxes[image.id], size, run=image.run))
+            labels.pictures.append(
+                LabelledPicture(picture, path, boxes[image.id], size, run=image.run, upright=upright)
+            )
     return labels
 
 

@@ -11,28 +11,33 @@ import structlog
 from calibration.datasets import coco, voc, yolo
 from calibration.datasets.classes import Role, role_of
 from calibration.datasets.labels import Labels, to_photos
-from calibration.datasets.listing import files_under
+from calibration.datasets.listing import files_under, read_start
 from calibration.datasets.photo import Photo
 from calibration.datasets.pictures import PICTURE_SUFFIXES, PictureIndex, pictures_among, read_header
 from core.errors import InputError
 
 log = structlog.get_logger()
+# Passes every level, so that a summary shows without -v and is no warning.
+always = structlog.wrap_logger(None, wrapper_class=structlog.BoundLogger)
 
 # Folders with these names are parts of one export, not sets of their own.
 _PART_OF_A_SET = re.compile(r"(train|val|valid|validation|test)(20\d\d)?|images|labels|obj_.+_data", re.IGNORECASE)
 
 
-def load_photos(paths: Sequence[Path]) -> list[Photo]:
-    """The photos of COCO, YOLO and Pascal VOC folders, or of folders of them, all checked."""
-    return _each_once(
-        photo for path in paths for folder, files in _sets(path, _list(path)) for photo in _load_set(folder, files)
-    )
+def load_photos(paths: Sequence[Path], quiet: bool = False) -> list[Photo]:
+    """The photos of COCO, YOLO and Pascal VOC folders, or of folders of them, all checked. Logs what each set gave."""
+    sets = {folder: _load_set(folder, files) for path in paths for folder, files in _sets(path, _list(path))}
+    for folder, (_, summary) in () if quiet else sets.items():
+        always.info(f"{folder}: {summary}")
+    return _each_once(photo for photos, _ in sets.values() for photo in photos)
 
 
 def load_coco(json_path: Path, pictures_folder: Path) -> list[Photo]:
     """The photos that a COCO file lists, for labels kept apart from their pictures."""
     labels = coco.read([json_path], PictureIndex(_list(pictures_folder)))
-    return to_photos(labels, json_path, _name(pictures_folder))
+    photos, summary = to_photos(labels, json_path, _name(pictures_folder))
+    always.info(f"{json_path}: {summary}")
+    return photos
 
 
 def load_wheel_free(paths: Sequence[Path]) -> list[Photo]:
@@ -118,7 +123,13 @@ def _read_labels(folder: Path, files: list[Path], pictures: PictureIndex) -> Lab
     return Labels()
 
 
-def _load_set(folder: Path, files: list[Path]) -> list[Photo]:
+def _says_stretched(folder: Path) -> bool:
+    """Roboflow lists its steps, as in "Resize to 640x480 (Stretch)"."""
+    notes = (folder / os.pardir if _PART_OF_A_SET.fullmatch(_name(folder)) else folder) / "README.roboflow.txt"
+    return notes.is_file() and b"(Stretch)" in read_start(notes)
+
+
+def _load_set(folder: Path, files: list[Path]) -> tuple[list[Photo], str]:
     pictures = PictureIndex(files)
     labels = _read_labels(folder, files, pictures)
     if not labels.pictures and not pictures.paths:
@@ -126,11 +137,11 @@ def _load_set(folder: Path, files: list[Path]) -> list[Photo]:
     if not labels.pictures:
         raise InputError(
             f"{folder}: has pictures but no COCO, YOLO or Pascal VOC labels; "
-            "if they show no wheels, pass the folder with --negatives"
+            "export it in one of these, or if they show no wheels, pass the folder with --negatives"
         )
-    photos = to_photos(labels, folder, _name(folder))
+    photos, summary = to_photos(labels, folder, _name(folder), _says_stretched(folder))
     _report_left_out(folder, sorted(set(pictures.paths) - {photo.path for photo in photos}))
-    return photos
+    return photos, summary
 
 
 def _report_left_out(folder: Path, pictures: Sequence[Path]) -> None:

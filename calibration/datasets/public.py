@@ -72,7 +72,7 @@ def load_public(folder: Path, listed_test_wheels: bool = True) -> PublicPhotos:
         photos = load_wheel_free([folder / "unlabelled" / name])
         return sorted((with_added(replace(photo, set_name=name)) for photo in photos), key=lambda photo: photo.path)
 
-    stills = [_ignore_other_traffic(with_added(photo)) for photo in load_photos([folder / "stills"])]
+    stills = [_ignore_other_traffic(with_added(photo)) for photo in load_photos([folder / "stills"], quiet=True)]
     cars = sorted((photo for photo in stills if photo.set_name == "cars"), key=lambda photo: photo.path.name)
     test = [photo for photo in stills if photo.run in TEST_RUNS] + cars[-TEST_CARS:]
     training, held_out = [photo for photo in stills if photo not in test] + unlabelled("things"), []

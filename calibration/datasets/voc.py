@@ -28,6 +28,8 @@ def read(label_files: Iterable[Path], pictures: PictureIndex) -> Labels:
         # <filename> goes stale when a pair of files is renamed, so the label file's own name comes first.
         name = path.name if pictures.has_namesake(path) else _text(root, "filename") or path.name
         boxes = [_box(element, path) for element in root.iterfind("{*}object")]
+        if not boxes and _text(root, "segmented") == "1":
+            raise InputError(f"{path}: its shapes are masks, for which Pascal VOC has no boxes; export the set as COCO")
         labels.pictures.append(LabelledPicture(pictures.find(name, path), path, boxes, _stated_size(root, path)))
     return labels
 
@@ -62,4 +64,4 @@ def _stated_size(root: ElementTree.Element, path: Path) -> tuple[float, float] |
 def _box(element: ElementTree.Element, path: Path) -> Box:
     left, top, right, bottom = (_number(element, "bndbox", tag, path) for tag in ("xmin", "ymin", "xmax", "ymax"))
     difficult = _text(element, "difficult").lower() in ("1", "true")
-    return Box(_text(element, "name"), (left, top, right - left, bottom - top), difficult)
+    return Box(_text(element, "name"), (left, top, right - left, bottom - top), "difficult" if difficult else None)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from calibration.datasets.photo import Photo, read_grey
+from calibration.datasets.photo import Photo
 from calibration.evaluation.matching import Match, box_centres, centres_in, errors_at, hits_boxes, match
 from calibration.evaluation.photo_scanner import PhotoScanner
 from calibration.training.windows import accepted, classify
@@ -158,7 +158,7 @@ def measure(models: Mapping[str, Model], photos: Iterable[Photo], searches: Mapp
     results = [Measurement(name, model) for name, model in models.items()]
     scanners = [PhotoScanner(model) for model in models.values()]
     for photo in photos:
-        grey = read_grey(photo.path)
+        grey = photo.grey()
         search = searches.get(photo.set_name) or whole_photo(grey.shape)
         for result, scanner in zip(results, scanners, strict=True):
             _add_photo(result, scanner.scanner_for(grey.shape, search), photo, grey)
@@ -172,7 +172,7 @@ def two_wheel_shares(model: Model, photos: Iterable[Photo]) -> dict[str, tuple[i
     scanner = PhotoScanner(model)
     counts: dict[str, tuple[int, int, int]] = {}
     for photo in photos:
-        grey = read_grey(photo.path)
+        grey = photo.grey()
         wheels = scanner.find(grey, whole_photo(grey.shape))
         both = np.count_nonzero(match(photo, wheels).box_scores) == 2
         total, exact, found = counts.get(photo.set_name, (0, 0, 0))

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader
 
-from calibration.datasets.photo import read_grey
 from calibration.evaluation import figures, tables
 from calibration.evaluation.matching import box_centres
 from calibration.evaluation.measure import Measurement
@@ -31,7 +30,7 @@ def _gallery(result: Measurement) -> Iterator[tuple[str, str]]:
         wrong = [("Missed", circle) for circle in boxes[missed]]
         wrong += [("False", circle) for circle in each.false[each.false[:, 3] >= least]]
         if wrong:
-            grey = read_grey(photo.path)
+            grey = photo.grey()
         for kind, (x, y, diameter, score) in wrong:
             caption = f"{kind}, score {score:.0f}: {photo.set_name}/{photo.path.name}"
             yield caption, figures.crop(grey, x, y, diameter, RED if kind == "False" else AMBER)

@@ -105,7 +105,7 @@ def test_reads_export(tmp_path, export):
     for photo in photos:
         assert photo.set_name == "lane"
         np.testing.assert_allclose(photo.wheels, [WHEEL])
-    assert logs == []
+    assert [(entry["log_level"], f"read {len(photos)} wheel" in entry["event"]) for entry in logs] == [("info", True)]
 
 
 def test_folder_of_sets_in_every_format(tmp_path):
@@ -136,7 +136,7 @@ def test_only_an_empty_label_file_makes_a_negative(tmp_path):
     with capture_logs() as logs:
         photos = folders.load_photos([tmp_path])
     assert [(photo.path.name, len(photo.wheels)) for photo in photos] == [("a.jpg", 1), ("b.jpg", 0)]
-    assert [(entry["count"], entry["first"]) for entry in logs] == [(1, "c.jpg")]
+    assert [(entry["count"], entry["first"]) for entry in logs[:-1]] == [(1, "c.jpg")]
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
@@ -154,6 +154,63 @@ def test_boxes_land_on_the_wheel_of_a_turned_photo(tmp_path, suffix, orientation
     labels = coco(boxes=[(1, box, 0)], size=(100, 200)) if tool_turns else coco(boxes=[(1, [20, 10, 40, 20], 0)])
     (photo,) = folders.load_photos([write(tmp_path, {"a.json": labels})])
     assert photo.wheels.tolist() == [box]
+
+
+def portrait_phone_photos(folder, annotations, **document):
+    """Stored as 200×100, shown as 100×200. Each annotation is on a photo of its own."""
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    images = [{"width": 200, "height": 100, "id": n, "file_name": f"images/{n}.jpg"} for n in range(len(annotations))]
+    common = {"category_id": 0, "segmentation": [], "ignore": 0, "iscrowd": 0}
+    boxes = [common | {"image_id": number} | each for number, each in enumerate(annotations)]
+    labels = {"images": images, "categories": [{"id": 0, "name": "wheel"}], "annotations": boxes}
+    write(folder, {"result.json": json.dumps(labels | document)})
+    for number in range(len(annotations)):
+        Image.new("L", (200, 100)).save(folder / f"{number}.jpg", exif=exif)
+    return [photo.wheels.tolist() for photo in folders.load_photos([folder])]
+
+
+def test_label_studio_draws_upright_whatever_size_it_states(tmp_path):
+    # Its rectangles are in upright pixels, and its polygons in shares of the stored size.
+    polygon = {"bbox": [20, 10, 60, 15], "segmentation": [[20, 10, 80, 10, 80, 25, 20, 25]]}
+    found = portrait_phone_photos(tmp_path, [{"bbox": [10, 20, 30, 30]}, polygon], info={"contributor": "Label Studio"})
+    assert found == [[[10, 20, 30, 30]]] * 2
+
+
+def test_a_box_that_fits_only_upright_speaks_for_its_whole_file(tmp_path):
+    boxes = [[10, 20, 30, 30], [10, 150, 30, 30]]
+    assert portrait_phone_photos(tmp_path, [{"bbox": box} for box in boxes]) == [[box] for box in boxes]
+
+
+MASK = {"iscrowd": 1, "segmentation": {"counts": [2040, 20, 17940], "size": [100, 200]}}
+
+
+@pytest.mark.parametrize(
+    ("shape", "is_wheel"),
+    [
+        (MASK | {"attributes": {"occluded": False}}, True),
+        (MASK | {"attributes": {"occluded": False, "ignore": True}}, False),
+        (MASK | {"bbox": [20, 40, 20, 20], "area": 314}, True),
+        (MASK | {"bbox": [20, 40, 20, 20], "area": 90}, False),
+        (MASK | {"area": 628}, False),
+    ],
+)
+def test_the_mask_of_one_wheel_is_a_wheel_and_a_crowd_is_not(tmp_path, shape, is_wheel):
+    labels = json.loads(coco())
+    labels["annotations"][0] |= shape
+    (photo,) = folders.load_photos([write(tmp_path, {"a.jpg": PICTURE, "a.json": json.dumps(labels)})])
+    assert (len(photo.wheels), len(photo.ignored)) == (is_wheel, not is_wheel)
+
+
+def test_the_command_says_what_it_read_and_left_out(tmp_path, wheelset):
+    boxes = [(1, WHEEL, 0), (1, WHEEL, 1), (1, WHEEL, 1), (2, WHEEL, 0), *[(3, WHEEL, 0)] * 3]
+    labels = coco(boxes=boxes, classes=("frontwheel", "spare wheel", "Rad"))
+    write(tmp_path / "lane", {"a.jpg": PICTURE, "a.json": labels})
+    done = wheelset("--log-json", "train", "lane", "--out", "a.model", cwd=tmp_path)
+    assert json.loads(done.stderr.splitlines()[0])["event"] == (
+        "lane: read 1 wheel in 1 photo; left out 6 boxes: 3 of class 'Rad' (background), "
+        "2 marked iscrowd (ignored), 1 of class 'spare wheel' (ignored)"
+    )
 
 
 TWO_BOXES = [(1, WHEEL, 0), (2, [25, 42, 30, 16], 0)]
@@ -187,6 +244,7 @@ TWO_BOXES = [(1, WHEEL, 0), (2, [25, 42, 30, 16], 0)]
         ({"a.txt": YOLO, "a.png": PICTURE}, "could mean"),
         ({"a.xml": voc()[:-5]}, "not valid XML"),
         ({"a.xml": voc().replace("40.0", "40,0")}, "<ymin>"),
+        ({"a.xml": "<annotation><segmented>1</segmented></annotation>"}, "masks, .* export the set as COCO"),
         ({"a.xml": ""}, "not valid XML"),
         ({"a.xml": "<annotation>" + "<a/>" * 300_000}, "at most 1 MB"),
         ({"a.txt": YOLO * 1001}, "over 1,000 wheels"),
@@ -236,6 +294,10 @@ def test_picture_paths(tmp_path):
     ("role", "names"),
     [
         (Role.WHEEL, ["Wheels", "TIRE", "front_wheel", "rearWheel", "truck-axle", "axle2", "raised axle"]),
+        (Role.WHEEL, ["frontwheel", "REARWHEELS", "trucktyre", "wheelfront", "frontlefttire", "liftaxle2"]),
+        (Role.IGNORED, ["sparewheel", "spare", "Spare tyre"]),
+        (Role.OTHER, ["steeringwheel", "wheelarch", "threewheeler", "cartruck", "steel", "fire", "tiretracks"]),
+        (Role.UNCLEAR, ["bigwheel", "whell", "axel", "nowheel", "2axle"]),
         (Role.OTHER, ["truck", "wheelchair", "two-wheeler", "steering wheel", "wheel rim", "entire"]),
         (Role.UNCLEAR, ["2-axle truck", "no wheel", "ferris wheel"]),
     ],
@@ -248,4 +310,5 @@ def test_real_sets(shared_data):
     photos = folders.load_photos([shared_data / "stills"])
     assert len({photo.set_name for photo in photos}) == 7
     assert (len(photos), sum(len(photo.wheels) for photo in photos)) == (1079, 2327)
+    assert not any(photo.size for photo in photos)
     assert all(photo.run for photo in photos if photo.set_name.startswith("trucks"))
