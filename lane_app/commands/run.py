@@ -24,7 +24,7 @@ from lane_app.service.state import state_of
     "--budget-ms", type=Number(0, 10_000, min_open=True), metavar="MS", help="By default, half a frame period."
 )
 @click.option("--loop", "repeat", is_flag=True, help="Play a clip over and over.")
-@click.option("--check", is_flag=True, help="Only check the settings and compile the detector.")
+@click.option("--check", is_flag=True, help="Only check the settings, decode a sample and compile the detector.")
 @click.pass_context
 def command(
     context: click.Context,
@@ -61,6 +61,10 @@ def command(
 
         choices = Choices(lane_path, source, serial, page, budget_ms, repeat)
         setup = load_setup(choices)
+        if check:
+            from lane_app.decode_check import check_decoding
+
+            check_decoding()
 
         # Imported only now, so that bad input is refused before any kernel is compiled.
         from lane_app.service.service import Service, check_setup
