@@ -2,12 +2,16 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PIP_INSTALL := install --quiet --disable-pip-version-check --only-binary :all:
+# What Wheelset needs on every Python that it supports, with no address of a package index.
+RESOLVE := $(VENV)-uv/bin/uv pip compile --quiet --universal --python-version 3.11 --only-binary :all: --no-header --no-annotate
 
-.PHONY: demo test lint model benchmark acceptance
+.PHONY: demo test lint model benchmark acceptance bundle arm64 constraints
 
 demo: $(VENV)/.product
 	$(BIN)/wheelset demo
 
+# make test ARGS="-m install" runs the tests of real installs, which are otherwise left out.
 test: $(VENV)/.tools
 	$(BIN)/pytest -n 2 -ra $(ARGS)
 
@@ -30,9 +34,27 @@ acceptance: $(VENV)/.product
 	$(BIN)/python -m benchmarks.pasted "$(DATA)"
 	$(BIN)/python -m benchmarks.mountings
 
-$(VENV)-peer/.ready:
+# make bundle ARCH=arm64 packs all that a box without a network needs. PYTHONS="3.12 3.13" leaves the others out.
+bundle: $(VENV)/.product
+	@$(BIN)/python -m tools.bundle "$(or $(ARCH),$(error name the box's processor with ARCH=x86-64 or ARCH=arm64))" $(PYTHONS)
+
+# make arm64 CLIP=FILE counts a clip here and on an emulated ARM64, and fails if the counts differ.
+arm64: $(VENV)/.product
+	@$(BIN)/python -m tools.arm64 "$(or $(CLIP),$(error name a clip with CLIP=FILE))" $(VENV)-arm64
+
+# Pins the newest versions that pyproject.toml allows. Run .ci/run before you commit them.
+constraints: $(VENV)-uv/.ready
+	echo pip | $(RESOLVE) pyproject.toml - > $(VENV)-uv/product.txt
+	$(RESOLVE) pyproject.toml --extra dev --constraints $(VENV)-uv/product.txt > $(VENV)-uv/all.txt
+	{ echo '# All that goes onto a box, as tested. Written by "make constraints".'; cat $(VENV)-uv/product.txt; } > constraints.txt
+	{ echo '# What the tests and linters add. Written by "make constraints".'; echo '-c constraints.txt'; \
+	grep -vxFf $(VENV)-uv/product.txt $(VENV)-uv/all.txt; } > constraints-dev.txt
+
+$(VENV)-peer/.ready: PACKAGE := opencv-python-headless<5
+$(VENV)-uv/.ready: PACKAGE := uv
+$(VENV)-peer/.ready $(VENV)-uv/.ready:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check 'opencv-python-headless<5'
+	$(@D)/bin/pip $(PIP_INSTALL) '$(PACKAGE)'
 	@touch $@
 
 $(BIN)/pip:
@@ -40,10 +62,10 @@ $(BIN)/pip:
 	"Wheelset needs a 64-bit Python 3.11 or newer; name one with make PYTHON=...")'
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.product: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+$(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip $(PIP_INSTALL) --constraint constraints.txt --editable .
 	@touch $@
 
-$(VENV)/.tools: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+$(VENV)/.tools: pyproject.toml constraints.txt constraints-dev.txt | $(BIN)/pip
+	$(BIN)/pip $(PIP_INSTALL) --constraint constraints-dev.txt --editable '.[dev]'
 	@touch $@ $(VENV)/.product

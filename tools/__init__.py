@@ -1,0 +1,1 @@
+"""Scripts that make and check a release. They are not installed."""
