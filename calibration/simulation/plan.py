@@ -34,7 +34,7 @@ class Plan:
     @property
     def airborne_grey(self) -> float:
         """How bright fog and spray are. At night they have only the lane's lamps."""
-        return max(205 * self.daylight**0.5, 75.0)
+        return max(205 * self.daylight**0.5, 48.0)
 
     def change(self, **fields: Any) -> None:
         self.scenario = replace(self.scenario, **fields)

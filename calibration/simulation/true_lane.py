@@ -10,7 +10,7 @@ from core.detection.search import MIN_WHEEL_PX
 from core.events import Direction
 from core.lane import Geometry, Identity, Lane, Picture
 
-SMALL_WHEEL_M, LARGE_WHEEL_M = 0.52, 1.08
+SMALL_WHEEL_M, LARGE_WHEEL_M = 0.56, 1.08
 MOTORCYCLE_WIDTH_M = 0.3
 # The picture is halved for as long as the smallest wheel keeps this size, which the shipped model needs.
 LEAST_WORKING_WHEEL_PX = 17

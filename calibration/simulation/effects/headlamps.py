@@ -118,6 +118,8 @@ class Headlamps(Layer):
         )[1]
         glow = cv2.GaussianBlur(cv2.resize(burnt, GRID).astype(np.float32), (9, 9), 1.5) * (self._bloom / 255)
         for placed, fit in self._lit(moment):
+            if self._plan.fog_per_m:
+                glow += self._cone(placed, fit)
             for x_m, y_m, depth_m, _, brightness in self._lamps(placed):
                 column, row = camera.column(x_m, depth_m), camera.row(y_m, depth_m)
                 if brightness < 0.1 or self._hidden(column, placed, moment):
@@ -134,6 +136,15 @@ class Headlamps(Layer):
                     below = np.clip((rows - camera.row(0, depth_m)) / (0.15 * camera.px_per_m(depth_m)), 0, 1)
                     glow += (0.5 * self._plan.wetness * power) * below / (across * across)
         return glow if glow.max() > 1e-4 else 0.0
+
+    def _cone(self, placed: Placed, fit: _Fit) -> np.ndarray:
+        """The beam itself, where fog or rain makes it visible."""
+        camera, (columns, rows), depth_m = self._camera, grid(self._camera), placed.actor.depth_m + 0.5
+        scale = camera.px_per_m(depth_m)
+        ahead_m = np.maximum((columns - camera.column(placed.nose_m, depth_m)) * (placed.actor.heading / scale), 0)
+        half_px = scale * (0.08 + 0.16 * ahead_m)
+        along = np.minimum(ahead_m * 3, 1) / (1 + ahead_m) * (4 * self._plan.fog_per_m * fit.power * placed.presence)
+        return along * np.exp(-(((rows - camera.row(fit.height_m - 0.05, depth_m)) / half_px) ** 2))
 
     def _hidden(self, column: float, owner: Placed, moment: Moment) -> bool:
         for placed in moment.placed:

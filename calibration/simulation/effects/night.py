@@ -55,7 +55,7 @@ class Lamps(Layer):
             )
         hub = Surface(np.array(line_m), np.array(0.5), np.array(mounting.distance_m), mounting.distance_m)
         self._power = 1.0
-        self._power = 0.7 * 0.14**strength / float(self._light(hub))
+        self._power = 0.75 * 0.2**strength / float(self._light(hub))
         self._far_lights = np.zeros(camera.size[::-1], np.uint8)
         foot_row, scale = camera.row(0.9, mounting.lane_middle_m + VERGE_M), camera.size[0] / 640
         for _ in range(rng.integers(12)):
