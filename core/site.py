@@ -5,24 +5,19 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from core.camera_url import checked_source
 from core.line_template import ALARM_FIELDS, HEARTBEAT_FIELDS, VEHICLE_FIELDS, Template, wire_bytes
 from core.settings_text import Section, spelled
 
 DEFAULT_BAUD, MIN_BAUD, MAX_BAUD = 9600, 50, 4_000_000
-PASSWORD_MARK = "{password}"
-_PASSWORD_IN_URL = re.compile(
-    r"://[^/]*:(?!\{password\}@)(?!\d+/).*@|[?&/_;](password|passwd|pwd|pass|loginpas)=(?!\{password\})[^&_;]", re.I
-)
 _Spelled = BeforeValidator(spelled)
 
 
-def without_password(source: str) -> str:
-    if "://" in source and _PASSWORD_IN_URL.search(source):
-        raise ValueError(
-            "the URL holds a password, which others could read; leave it out, as in rtsp://USER@HOST/PATH, "
-            "and put it in a file named like the lane file, with the ending .password"
-        )
-    return source
+def _source(value: object) -> str:
+    """Before any other check, whose error would quote the value."""
+    if not isinstance(value, str) or not 0 < len(value) <= 1000:
+        raise ValueError("it must be one URL, device or file name in quotes, of up to 1,000 characters")
+    return checked_source(value)
 
 
 def _template_of(fields: tuple[str, ...]) -> AfterValidator:
@@ -40,13 +35,17 @@ class Detector(Section):
 
 
 class Camera(Section):
-    source: Annotated[_Name, AfterValidator(without_password)] | None = Field(
+    source: Annotated[str, BeforeValidator(_source)] | None = Field(
         default=None,
         description="rtsp://USER@HOST/PATH, http://HOST/PATH for MJPEG, /dev/video0, or a clip named from this folder.",
     )
     password_file: _Name | None = Field(
         default=None,
         description="Holds the camera's password. Without it: this file's name, ending in .password, if that exists.",
+    )
+    certificate_file: _Name | None = Field(
+        default=None,
+        description="The camera's own TLS certificate. Without it: this file's name, ending in .pem, if that exists.",
     )
     transport: Annotated[Literal["tcp", "udp"], _Spelled] = Field(
         default="tcp", description='How RTSP carries the video: "tcp", or "udp", which can lose parts of frames.'
@@ -56,7 +55,8 @@ class Camera(Section):
         default=None, ge=1, le=240, description="The frame rate to ask of a USB camera. Without it, the camera's own."
     )
     pixel_format: _Text | None = Field(
-        default=None, description='The format to ask of a USB camera, such as "mjpeg" or "yuyv422".'
+        default=None,
+        description='The format to ask of a USB camera, such as "yuyv422". Without it, MJPEG if that is on offer.',
     )
 
 

@@ -2,7 +2,11 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,9 +15,10 @@ from core.detection import model_file
 from core.errors import InputError
 from core.lane import Lane
 from core.lane_file import lane_from_bytes, with_sections
-from core.site import Detector
+from core.site import Camera, Detector
 from lane_app.files import read_bytes, write_atomically
-from lane_app.masking import masked
+from lane_app.lane_text import to_keep
+from lane_app.masking import HIDDEN
 from lane_app.settings import model_path_of
 
 VERSION = 1
@@ -23,7 +28,7 @@ _BY_HAND = "as edited by hand"
 
 @dataclass(frozen=True)
 class Revision:
-    """Two are equal if their lane file and model are."""
+    """Two are equal if their lane file and model are. `text` lacks what may be a password."""
 
     text: str
     model_sha256: str | None
@@ -77,19 +82,17 @@ class History:
         if not self._path.is_file() or not self._path.stat().st_size:
             return None
         data = read_bytes(self._path, settings_text.MAX_BYTES, "lane file")
-        text, model = data.decode(errors="surrogateescape"), self._model_named_in(data)
-        try:
-            lane_from_bytes(data, "")
-        except InputError:  # Perhaps for a password in it, which the history would keep after the file is mended.
-            text = masked(text)
+        text = to_keep(data.decode(errors="surrogateescape"))
+        model = self._model_named_in(text.encode(errors="surrogateescape"))
         return Revision(text, (model and _digest(model)) or None, note), model
 
     def keep_current(self, note: str, suffix: str = ".json") -> None:
         current = self.current(note)
+        self._guard()
         if current is None or current[0] == next(iter(self.revisions().values()), None):
             return
         revision, model = current
-        self.folder.mkdir(exist_ok=True)
+        self.folder.mkdir(0o700, exist_ok=True)
         if model:
             write_atomically(self.folder / f"{revision.model_sha256}.model", model)
         files = self._files(".json", ".undone")
@@ -97,6 +100,7 @@ class History:
         content = json.dumps({"version": VERSION} | asdict(revision), indent=1)
         write_atomically(self.folder / f"{number:05}{suffix}", content.encode())
         self._prune()
+        self._guard()
 
     def roll_back(self) -> Revision:
         """Restores the newest sound version that differs from the present one. What it replaces is kept."""
@@ -107,7 +111,7 @@ class History:
         if not earlier:
             raise InputError(f"{self._path}: there is no earlier version in {self.folder}")
         revision = revisions[earlier[0]]
-        data = revision.data
+        data = self._with_source(revision.data, [*(current[:1] if current else ()), *revisions.values()])
         self.keep_current(_BY_HAND, ".undone")
         if revision.model_sha256 and _digest(self._model_named_in(data) or b"") != revision.model_sha256:
             # The file of that name has changed since, and another lane may be using it as it is now.
@@ -121,6 +125,29 @@ class History:
                 self.keep_current(revision.note)
                 break
         return revision
+
+    def _with_source(self, data: bytes, newest_first: list[Revision]) -> bytes:
+        """A source that could not be kept gives way to the newest that could."""
+        camera = _camera_in(data)
+        if camera.source == HIDDEN:
+            for revision in newest_first:
+                if (source := _camera_in(revision.data).source) not in (None, HIDDEN):
+                    return with_sections(data, camera=camera.model_copy(update={"source": source}))
+        return data
+
+    def _guard(self) -> None:
+        """Gives all in the folder, whenever it was written, the lane file's owners and no more than its readers."""
+        if not (self.folder.is_dir() and self._path.is_file()):
+            return
+        lane = self._path.stat()
+        for path in (self.folder, *self.folder.iterdir()):
+            # Not through a link, which under sudo could lead to any file.
+            with suppress(OSError), _opened(path) as file:
+                for owners in ((-1, lane.st_gid), (lane.st_uid, -1)):
+                    with suppress(PermissionError):
+                        os.fchown(file, *owners)
+                mode = 0o600 | lane.st_mode & (0o066 if os.fstat(file).st_gid == lane.st_gid else 0o006)
+                os.fchmod(file, mode | (mode & 0o444) >> 2 if stat.S_ISDIR(os.fstat(file).st_mode) else mode)
 
     def _is_sound(self, revision: Revision) -> bool:
         try:
@@ -150,7 +177,8 @@ class History:
             content = json.loads(path.read_bytes())
             if (version := content.pop("version")) != VERSION:
                 raise InputError(f"{path}: version is {version!r}; this Wheelset reads version {VERSION}")
-            return Revision(**content)
+            revision = Revision(**content)
+            return replace(revision, text=to_keep(revision.text))  # The first release kept more.
         except (ValueError, TypeError, KeyError, AttributeError):
             return None
 
@@ -162,6 +190,22 @@ class History:
         for path in self.folder.glob("*.model"):
             if path.stem not in needed:
                 path.unlink()
+
+
+def _camera_in(data: bytes) -> Camera:
+    try:
+        return lane_from_bytes(data, "").camera
+    except InputError:
+        return Camera()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    file = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        yield file
+    finally:
+        os.close(file)
 
 
 def _digest(model: bytes) -> str:

@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 import structlog
 from structlog.typing import EventDict, Processor
 
+from lane_app.masking import masked
+
 _LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG)
 MAX_REPEATS, REPEAT_WINDOW_S = 5, 60.0
 MAX_QUEUED_LINES = 2000
@@ -19,11 +21,10 @@ MAX_QUEUED_LINES = 2000
 
 def configure(verbosity: int = 0, as_json: bool = False) -> None:
     """Warnings always show; a verbosity of 1 adds each step, and 2 the details."""
-    processors: list[Processor] = [structlog.processors.add_log_level]
+    processors: list[Processor] = [structlog.processors.add_log_level, structlog.processors.format_exc_info, _masked]
     if as_json:
         processors += [
             structlog.processors.TimeStamper(fmt="iso", utc=True),
-            structlog.processors.format_exc_info,
             structlog.processors.JSONRenderer(default=str),
         ]
     else:
@@ -37,6 +38,11 @@ def configure(verbosity: int = 0, as_json: bool = False) -> None:
         wrapper_class=structlog.make_filtering_bound_logger(_LEVELS[min(verbosity, len(_LEVELS) - 1)]),
         logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
     )
+
+
+def _masked(_logger: object, _level: str, entry: EventDict) -> EventDict:
+    """The text of an FFmpeg error that nobody expected holds the camera's URL, password and all."""
+    return {key: masked(value) if isinstance(value, str) else value for key, value in entry.items()}
 
 
 class RepeatLimit:

@@ -1,8 +1,12 @@
 """Network cameras on loopback: a real RTSP server with a publisher, and an MJPEG server."""
 
 import base64
+import hashlib
+import re
 import socket
+import ssl
 import subprocess
+import sys
 import threading
 import time
 from collections import deque
@@ -119,16 +123,45 @@ class Publisher:
         self._thread.join(30)
 
 
-class MjpegCamera(ThreadingHTTPServer):
-    """Takes the user "admin" with PASSWORD, or no user if it is not `guarded`."""
+class Login:
+    """Takes the user "admin" with `password`, by any of `kinds`: "Basic", or a digest's algorithm."""
+
+    def __init__(self, *kinds, password=PASSWORD):
+        self._kinds, self._password = kinds, password
+        digest = 'Digest realm="camera", nonce="4f2a", qop="auth", algorithm='
+        self.challenges = ['Basic realm="camera"' if kind == "Basic" else digest + kind for kind in kinds]
+
+    def admits(self, method, header):
+        if header.startswith("Basic "):
+            return "Basic" in self._kinds and base64.b64decode(header[6:]) == f"admin:{self._password}".encode()
+        given = {key: quoted or bare for key, quoted, bare in re.findall(r'(\w+)=(?:"([^"]*)"|([^, ]*))', header)}
+        if given.get("algorithm") not in self._kinds:
+            return False
+
+        def digest(*parts):
+            return hashlib.new(given["algorithm"].replace("-", ""), ":".join(parts).encode()).hexdigest()
+
+        secret, request = digest("admin", "camera", self._password), digest(method, given["uri"])
+        return given["response"] == digest(secret, "4f2a", given["nc"], given["cnonce"], "auth", request)
+
+
+class Loopback(ThreadingHTTPServer):
+    """A camera's server. `tls` is a file with its certificate and key."""
 
     daemon_threads = True
 
-    def __init__(self, scene, fps=25, guarded=False):
-        super().__init__(("127.0.0.1", 0), _Stream)
-        self.scene, self.fps, self.guarded, self.sending, self.requests = scene, fps, guarded, True, 0
-        self.url = f"http://{'admin@' * guarded}127.0.0.1:{self.server_port}/video"
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+    def __init__(self, handler, scheme, login, tls):
+        super().__init__(("127.0.0.1", 0), handler)
+        self.login, self.sending, self.requests = login, True, 0
+        if tls:
+            (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(tls)
+            self.socket = context.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
+        self.url = f"{scheme}{'s' * bool(tls)}://{'admin@' * bool(login)}127.0.0.1:{self.server_port}/video"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def handle_error(self, request, address):
+        if not isinstance(sys.exception(), OSError):  # The viewer has left.
+            super().handle_error(request, address)
 
     def __exit__(self, *_):
         self.sending = False
@@ -136,16 +169,26 @@ class MjpegCamera(ThreadingHTTPServer):
         self.server_close()
 
 
+def proper_part(jpeg):
+    return b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(jpeg), jpeg)
+
+
+class MjpegCamera(Loopback):
+    """If `guarded`, it wants a basic login. `part` makes what is sent for a picture."""
+
+    def __init__(self, scene, fps=25, guarded=False, login=None, tls=None, part=proper_part):
+        self.scene, self.fps, self.part = scene, fps, part
+        super().__init__(_Stream, "http", Login("Basic") if guarded else login, tls)
+
+
 class _Stream(BaseHTTPRequestHandler):
     def do_GET(self):
         camera = self.server
         camera.requests += 1
-        if (
-            camera.guarded
-            and self.headers["Authorization"] != "Basic " + base64.b64encode(f"admin:{PASSWORD}".encode()).decode()
-        ):
+        if camera.login and not camera.login.admits("GET", self.headers["Authorization"] or ""):
             self.send_response(401)
-            self.send_header("WWW-Authenticate", 'Basic realm="camera"')
+            for challenge in camera.login.challenges:
+                self.send_header("WWW-Authenticate", challenge)
             self.send_header("Content-Length", "0")
             self.end_headers()
             return
@@ -153,14 +196,10 @@ class _Stream(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
         self.end_headers()
         due_s = time.monotonic()
-        with suppress(OSError):
-            while camera.sending:
-                jpeg = cv2.imencode(".jpg", camera.scene.next())[1].tobytes()
-                self.wfile.write(
-                    b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(jpeg), jpeg)
-                )
-                due_s += 1 / camera.fps
-                time.sleep(max(0, due_s - time.monotonic()))
+        while camera.sending:
+            self.wfile.write(camera.part(cv2.imencode(".jpg", camera.scene.next())[1].tobytes()))
+            due_s += 1 / camera.fps
+            time.sleep(max(0, due_s - time.monotonic()))
 
     def log_message(self, *_):
         pass

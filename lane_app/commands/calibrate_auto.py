@@ -18,28 +18,34 @@ if TYPE_CHECKING:
     from lane_app.video import Clip
 
 
-def _recording(stack: ExitStack, clip_or_url: str, out: Path, seconds: float) -> tuple[Path, str]:
-    """A camera is recorded first, so that no frame is lost to the search. Returns the file, and a name to show."""
+def _recording(stack: ExitStack, clip_or_url: str, out: Path, seconds: float) -> tuple[Path, str, str | None]:
+    """A camera is recorded first, so that no frame is lost to the search.
+
+    Returns the file, a name to show, and a camera's source as the lane file would have it.
+    """
     from lane_app.progress import share_done
     from lane_app.video.connection import Connection
     from lane_app.video.footage import source_for
     from lane_app.video.recording import record
 
     if (source := source_for(clip_or_url, out)).is_clip:
-        return Path(source.address), source.name
+        return Path(source.address), source.name, None
     path = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=out.parent, prefix=".wheelset-")), "traffic.mkv")
     with Connection(source) as connection, share_done("Watching (Ctrl-C once ten vehicles have passed)") as report:
         made = record(connection, path, seconds, lambda time_s: report(min(time_s / seconds, 1)))
     if made.cut:
         click.echo(f"The recording ended after {made.seconds:.0f} s: {made.cut}.", err=True)
-    return path, source.name
+    return path, source.name, str(Path(source.address).absolute()) if source.format == "v4l2" else clip_or_url.strip()
 
 
-def _calibrate(clip: "Clip", name: str, out: Path, old: "Lane | None", model: "Model") -> Iterator[str]:
+def _calibrate(
+    clip: "Clip", name: str, source: str | None, out: Path, old: "Lane | None", model: "Model"
+) -> Iterator[str]:
     from calibration.geometry.renewal import changes, renewed
     from calibration.geometry.survey import survey
     from core.lane import Budget
     from core.lane_file import lane_from_bytes, lane_to_bytes, with_sections
+    from core.site import Camera
     from core.view.empty_lane import EmptyLane
     from lane_app.commands.bound import bound_of
     from lane_app.commands.trial_count import trial_count
@@ -56,12 +62,17 @@ def _calibrate(clip: "Clip", name: str, out: Path, old: "Lane | None", model: "M
     sections = renewed(
         found.lane.model_copy(update={"budget": budget}), len(trial.vehicles), old if same_size else None
     )
-    data = with_sections(out.read_bytes() if old else lane_to_bytes(found.lane), **sections, view=empty_lane.view())
+    if old and source and not old.camera.source:
+        sections["camera"] = old.camera.model_copy(update={"source": source})
+    start = out.read_bytes() if old else lane_to_bytes(found.lane.model_copy(update={"camera": Camera(source=source)}))
+    data = with_sections(start, **sections, view=empty_lane.view())
     lane_from_bytes(data, f"{out}, with your own settings (--fresh drops them)")
     lane, picture_path = save_lane(out, data, "calibrate auto"), out.with_suffix(".found.jpg")
     yield from trial.findings(lane, clip.fps)
     if old:
         yield "\nChanges:\n" + ("\n".join(f"  {line}" for line in changes(old, lane)) or "  none")
+    if source and source != lane.camera.source:
+        yield f"Your camera.source was kept, although it is not the address that was watched ({name})."
     if lane.scale:
         yield "The scale was kept. If the camera has moved, run 'wheelset calibrate scale' again."
     if out.is_file():
@@ -82,7 +93,7 @@ def command(clip_or_url: str, out: Path, seconds: float, fresh: bool, model_path
     """Write a lane file from passing traffic.
 
     It takes five vehicles, best with both cars and trucks among them. If FILE exists, what was found before is
-    renewed, and your own settings and comments stay.
+    renewed, and your own settings and comments stay. A camera becomes the lane's source, unless it has one.
     """
     from lane_app.commands.lanes import model_for
     from lane_app.settings import load_lane
@@ -92,11 +103,11 @@ def command(clip_or_url: str, out: Path, seconds: float, fresh: bool, model_path
     old = load_lane(out) if out.is_file() and out.stat().st_size else None
     model = model_for(old, out, model_path)
     with ExitStack() as stack:
-        path, name = _recording(stack, clip_or_url, out, seconds)
+        path, name, source = _recording(stack, clip_or_url, out, seconds)
         clip = stack.enter_context(Clip(path))
         if old and old.scale and clip.size != (old.picture.width_px, old.picture.height_px):
             raise InputError(f"{out}: its scale is for another picture size; remove [scale], or write a new file")
         for line in _calibrate(
-            clip, name, out, old.model_copy(update={"calibration": None}) if old and fresh else old, model
+            clip, name, source, out, old.model_copy(update={"calibration": None}) if old and fresh else old, model
         ):
             click.echo(line)

@@ -24,7 +24,7 @@ LONG_GAP_S = 0.5
 def command(camera: str | None, lane_path: Path | None, out: Path, seconds: float) -> None:
     """Save the camera's video with its time stamps, for replay and calibration.
 
-    Nothing is decoded, so it can run beside the service. A USB camera serves only one program at a time.
+    Coded video is copied as it is, so it can run beside the service. A USB camera serves only one program at a time.
     """
     from lane_app.progress import share_done
     from lane_app.video.connection import Connection

@@ -20,6 +20,9 @@ def command(lane_path: Path, only_list: bool) -> None:
     Run it again to go further back. A running service takes the change up between vehicles.
     """
     from lane_app.history import History
+    from lane_app.lane_text import to_show
+    from lane_app.masking import HIDDEN
+    from lane_app.settings import load_lane
 
     history = History(lane_path)
     before = current[0] if (current := history.current()) else None
@@ -31,9 +34,12 @@ def command(lane_path: Path, only_list: bool) -> None:
             click.echo(f"No version of {lane_path} is kept yet.")
         return
     restored = history.roll_back()
-    for line in difflib.ndiff(before.text.splitlines(), restored.text.splitlines()) if before else ():
+    after = history.current()
+    for line in difflib.ndiff(to_show(before.text), to_show(after[0].text)) if before and after else ():
         if line[0] in "+-":
             click.echo(line if len(line) <= WIDEST else f"{line[: WIDEST - 3]}...")
     if before and before.model_sha256 != restored.model_sha256:
         click.echo("The model was restored too." if restored.model_sha256 else "The shipped model is in use again.")
     click.echo(f"{lane_path} is back at its version of {restored.saved_utc} ({restored.note}).")
+    if load_lane(lane_path).camera.source == HIDDEN:
+        click.echo("Its camera.source may have held a password, and was not kept. Set it again.")

@@ -12,8 +12,9 @@ import structlog
 from core.errors import InputError
 from core.frame import Frame
 from lane_app.video.clip import Clip
-from lane_app.video.connection import CameraError, Connection
+from lane_app.video.connection import Connection
 from lane_app.video.decoded import Decoded
+from lane_app.video.feed import CameraError
 from lane_app.video.source import Source
 from lane_app.worker import Worker
 

@@ -16,11 +16,10 @@ from core.errors import InputError
 from lane_app.video.decoded import Decoded, View
 from lane_app.video.opening import open_video, still_picture_error
 from lane_app.video.stream import StreamReader
-from lane_app.video.timing import CaptureClock, frame_rate
+from lane_app.video.timing import ASSUMED_FPS, CaptureClock, frame_rate
 
 log = structlog.get_logger()
 
-ASSUMED_FPS = 25.0
 MAX_DAMAGE_RECORDS = 1000
 _PACKETS_FOR_RATE = 60
 _PICTURE_FORMATS = ("jpeg_pipe", "mjpeg", "gif")

@@ -7,7 +7,9 @@ from typing import Any
 
 import av
 from av.container import InputContainer
+from av.packet import Packet
 from av.stream import Disposition
+from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
 from core.errors import InputError
@@ -41,14 +43,24 @@ def open_video(path: Path) -> tuple[InputContainer, VideoStream]:
     if fault := _fault_of(streams, container, path):
         container.close()
         raise InputError(f"{path}: {fault}")
-    limit_decoder(streams[0])
+    limit_decoder(streams[0].codec_context)
     return container, streams[0]
 
 
-def limit_decoder(stream: VideoStream) -> None:
+def limit_decoder(decoder: VideoCodecContext) -> None:
     # More threads add a core's load and a frame's delay each, and hide what the H.264 decoder had to conceal.
-    stream.codec_context.thread_count = 1
-    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+    decoder.thread_count = 1
+    decoder.options = {"max_pixels": str(MAX_PIXELS)}
+
+
+def packet_of(data: bytes, like: Packet | None = None) -> Packet:
+    """In FFmpeg's own memory, with the padding that decoders read into. It has the stamps and flags of `like`."""
+    packet = Packet(len(data))
+    packet.update(data)
+    if like is not None:
+        packet.pts, packet.dts = like.pts, like.dts
+        packet.is_keyframe, packet.is_corrupt = like.is_keyframe, like.is_corrupt
+    return packet
 
 
 def still_picture_error(path: Path) -> InputError:

@@ -3,23 +3,31 @@
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import chain, dropwhile
+from itertools import chain
 from pathlib import Path
 
 import av
+from av.bitstream import BitStreamFilterContext
+from av.codec.context import Flags
 from av.packet import Packet
+from av.video.codeccontext import VideoCodecContext
+from av.video.frame import VideoFrame
 
 from core.errors import InputError
-from lane_app.video.connection import KEY_FRAME_WITHIN_S, Connection
-from lane_app.video.timing import LiveClock
+from lane_app.video.connection import FRAMES_FOR_RATE, KEY_FRAME_WITHIN_S, NO_PICTURE, Connection
+from lane_app.video.feed import CameraError
+from lane_app.video.opening import limit_decoder, packet_of
+from lane_app.video.timing import LiveClock, live_rate
 from lane_app.video.writer import VideoWriter
 
 # A recording must not take the journal's room.
 RESERVE_BYTES = 500_000_000
 _TICK = Fraction(1, 1000)
+# Frames without stamps are held back for this long, to learn their rate.
+_RATE_OVER_S = 1.0
 _COPIED = ("h264", "hevc", "mjpeg", "mpeg4")
 
 
@@ -36,7 +44,7 @@ class Recording:
 def record(connection: Connection, path: Path, seconds: float, on_frame: Callable[[float], None]) -> Recording:
     """Matroska, which still plays when it is cut off. Coded video is copied as it is; a raw picture is coded."""
     recording, checked_s = Recording(), 0.0
-    copying = connection.stream.codec_context.name in _COPIED
+    copying = connection.feed.decoder.name in _COPIED
     try:
         with (_copied if copying else _coded)(connection, path) as times_s:
             for time_s in times_s:
@@ -58,25 +66,55 @@ def record(connection: Connection, path: Path, seconds: float, on_frame: Callabl
     return recording
 
 
-def _from_key_frame(connection: Connection) -> Iterator[Packet]:
-    until_s = time.monotonic() + KEY_FRAME_WITHIN_S
-    return dropwhile(lambda packet: not packet.is_keyframe and time.monotonic() < until_s, connection.packets())
+def _first_packet(connection: Connection) -> tuple[Packet, VideoFrame]:
+    """The first that can be decoded by itself once it has the parameter sets, which go in front of it.
+
+    Those come in the stream's description, with each key frame, or now and then.
+    """
+    feed, until_s = connection.feed, time.monotonic() + KEY_FRAME_WITHIN_S
+    name, parameters = feed.decoder.name, feed.decoder.extradata or b""
+    finder = None if name == "mjpeg" else BitStreamFilterContext("extract_extradata", name)
+    for packet in feed.packets:
+        is_late = time.monotonic() > until_s
+        with suppress(av.FFmpegError):
+            for found in finder.filter(packet_of(bytes(packet))) if finder else ():
+                parameters = bytes(found.get_sidedata("new_extradata") or parameters)
+            if packet.is_keyframe or is_late:
+                first, decoder = packet_of(parameters + bytes(packet), like=packet), av.CodecContext.create(name, "r")
+                assert isinstance(decoder, VideoCodecContext)
+                limit_decoder(decoder)
+                decoder.flags |= Flags.output_corrupt  # A camera may renew its picture strip by strip.
+                for picture in decoder.decode(first) or decoder.decode(None):
+                    return first, picture
+        if is_late:
+            break
+    raise CameraError(connection.source, f"{NO_PICTURE}; set the camera to a key frame every second")
+
+
+def _timed(connection: Connection, packets: Iterator[Packet]) -> Iterator[tuple[Packet, float]]:
+    """Frames may be coded out of order, so the clock follows the order of decoding."""
+    arrivals = ((packet, connection.stamp_s(packet.dts), time.monotonic()) for packet in packets)
+    held, cut = [], None
+    try:
+        for each in arrivals:
+            held.append(each)
+            if len(held) >= FRAMES_FOR_RATE and (each[1] is not None or each[2] - held[0][2] > _RATE_OVER_S):
+                break
+    except (CameraError, KeyboardInterrupt) as error:
+        cut = error
+    clock = LiveClock(live_rate([each[1] for each in held], [each[2] for each in held]))
+    for packet, stamp_s, arrival_s in chain(held, arrivals):
+        yield packet, clock.advance(stamp_s, arrival_s)
+    if cut:
+        raise cut
 
 
 @contextmanager
 def _copied(connection: Connection, path: Path) -> Iterator[Iterator[float]]:
     def copy() -> Iterator[float]:
-        clock, ticks, stream = LiveClock(connection.fps), -1, None
-        for packet in _from_key_frame(connection):
-            if stream is None:
-                stream = container.add_stream_from_template(connection.stream)
-                for picture in connection.stream.codec_context.decode(packet)[
-                    :1
-                ]:  # The stream's header need not state a size.
-                    stream.codec_context.width, stream.codec_context.height = picture.width, picture.height
-            # Frames may be coded out of order, so the clock follows the order of decoding.
+        ticks = -1
+        for packet, time_s in _timed(connection, chain([first], connection.feed.packets)):
             stamp_s, shown_s = connection.stamp_s(packet.dts), connection.stamp_s(packet.pts)
-            time_s = clock.advance(stamp_s, time.monotonic())
             delay_s = max(0, shown_s - stamp_s) if shown_s is not None and stamp_s is not None else 0
             packet.dts = ticks = max(ticks + 1, round(time_s / _TICK))
             packet.pts, packet.duration = ticks + round(delay_s / _TICK), 0
@@ -84,7 +122,10 @@ def _copied(connection: Connection, path: Path) -> Iterator[Iterator[float]]:
             container.mux(packet)
             yield time_s
 
+    first, picture = _first_packet(connection)
     with av.open(f"file:{path.absolute()}", "w", "matroska") as container:
+        name = connection.feed.decoder.name
+        stream = container.add_mux_stream(name, width=picture.width, height=picture.height, time_base=_TICK)
         yield copy()
 
 

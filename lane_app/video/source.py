@@ -1,27 +1,39 @@
 """Where pictures come from: a camera's URL, a V4L2 device or a clip. Only FFmpeg ever sees the password."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
+from core.camera_url import PASSWORD_MARK, checked_source
 from core.errors import InputError
-from core.site import PASSWORD_MARK, Camera, without_password
+from core.site import Camera
+from lane_app.video.certificate import certified_name
 
 CREDENTIAL = "camera-password"
 MAX_PASSWORD_BYTES = 256
-_FORMATS = {"rtsp": "rtsp", "rtsps": "rtsp", "http": "mpjpeg", "https": "mpjpeg"}
+# FFmpeg cuts a longer USER:PASSWORD short, and the camera would lock the account.
+MAX_RTSP_LOGIN_BYTES = 127
+_FORMATS = {"rtsp": "rtsp", "rtsps": "rtsp", "http": "mjpeg", "https": "mjpeg"}
+# Only what would end the login is encoded for RTSP, which leaves the most room.
+_PLAIN_IN_RTSP_LOGIN = bytes(byte for byte in range(32, 127) if byte not in b"%/?#").decode()
 
 
 @dataclass(frozen=True)
 class Source:
-    """`name` is safe to show. `format` is FFmpeg's, or None for a clip. `size` is asked of a USB camera."""
+    """`name` is safe to show. `format` is "rtsp", "mjpeg" or "v4l2", or None for a clip.
+
+    `size` is asked of a USB camera. `certificate` is where the camera's own TLS certificate is, if it has been saved.
+    """
 
     name: str
     format: str | None
     settings: Camera
     address: str = field(repr=False)
     size: tuple[int, int] | None = None
+    certificate: Path | None = None
+    has_login: bool = False
 
     @property
     def is_clip(self) -> bool:
@@ -36,32 +48,50 @@ def source_of(
     text = (text or settings.source or "").strip()
     if not text:
         raise InputError(f"{lane_path}: no camera is named; set camera.source, or give --source")
-    if "://" not in text:
-        path = folder / text
-        if str(path).startswith(("/dev/video", "/dev/v4l/")) or path.is_char_device():
-            return Source(str(path), "v4l2", settings, str(path), size)
-        return Source(str(path), None, settings, str(path))
-    try:
-        without_password(text)
-    except ValueError as error:
-        raise InputError(str(error)) from None
-    try:
-        url = urlsplit(text)
-        host = url.netloc.rpartition("@")[2]
-        known = url.scheme in _FORMATS and url.hostname and url.port != 0
-    except ValueError:
-        known = False
-    if not known:
-        raise InputError("a camera's URL reads rtsp://[USER@]HOST[:PORT]/PATH, or the same with rtsps, http or https")
-    address = url.scheme + text[len(url.scheme) :]
-    if url.username and PASSWORD_MARK not in text and (password := _password(settings, lane_path)):
-        address = address.replace(f"@{host}", f":{quote(password, safe='')}@{host}", 1)
-    elif PASSWORD_MARK in text:
-        if not (password := _password(settings, lane_path)):
-            raise InputError(f"the camera's URL has a {PASSWORD_MARK}, but no password file was found")
-        address = address.replace(PASSWORD_MARK, quote(password, safe=""))
+    if "://" in text or not os.path.exists(folder / text):  # noqa: PTH110 (Path's raises if the name is too long.)
+        try:
+            checked_source(text)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+    if "://" in text:
+        return _network_source(text, settings, lane_path)
+    path = folder / text
+    if str(path).startswith(("/dev/video", "/dev/v4l/")) or path.is_char_device():
+        return Source(str(path), "v4l2", settings, str(path), size)
+    return Source(str(path), None, settings, str(path))
+
+
+def _network_source(url: str, settings: Camera, lane_path: Path | None) -> Source:
+    scheme, login, host, rest = re.split("://(?:([^/?@]*)@)?([^/?]*)", url, maxsplit=1)
+    scheme, login, marked = scheme.lower(), login or "", PASSWORD_MARK in url
     # The path is left out, as some cameras take a token there.
-    return Source(f"{url.scheme}://{host}", _FORMATS[url.scheme], settings, address)
+    name, is_rtsp = f"{scheme}://{host}", _FORMATS[scheme] == "rtsp"
+    password = _password(settings, lane_path) if login or marked else b""
+    if marked and not password:
+        raise InputError(f"the camera's URL has a {PASSWORD_MARK}, but no password file was found")
+    if password and not marked:
+        login += f":{PASSWORD_MARK}"
+    login = login.replace(PASSWORD_MARK, quote(password, safe=_PLAIN_IN_RTSP_LOGIN if is_rtsp else ""))
+    if is_rtsp and len(login.encode()) > MAX_RTSP_LOGIN_BYTES:
+        raise InputError(
+            f"{name}: the user name and password are too long for FFmpeg's RTSP, which takes "
+            f"{MAX_RTSP_LOGIN_BYTES - 1} characters, where each of % / ? # counts as 3 and one outside ASCII as 6 "
+            "or more; give the camera a shorter password"
+        )
+    address = f"{scheme}://{login}{'@' if login else ''}{host}{rest.replace(PASSWORD_MARK, quote(password, safe=''))}"
+    return Source(name, _FORMATS[scheme], settings, address, None, _certificate(settings, lane_path), ":" in login)
+
+
+def _certificate(settings: Camera, lane_path: Path | None) -> Path | None:
+    if settings.certificate_file:
+        path = (lane_path.parent if lane_path else Path()) / settings.certificate_file
+    elif lane_path:
+        path = lane_path.with_suffix(".pem")
+    else:
+        return None
+    if settings.certificate_file or path.exists():
+        certified_name(path)  # A bad file is refused now, and not at each connection.
+    return path
 
 
 def _password(settings: Camera, lane_path: Path | None) -> bytes:

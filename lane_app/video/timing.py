@@ -7,6 +7,7 @@ from typing import SupportsFloat
 
 MIN_FPS = 0.5
 MAX_FPS = 500.0
+ASSUMED_FPS = 25.0
 # Recorders that wait for motion leave real gaps of minutes. A longer one is a clock that was set.
 MAX_GAP_S = 3600.0
 # A live stamp that runs further ahead of its arrival has jumped. A frame later than the network explains follows a gap.
@@ -21,6 +22,15 @@ def frame_rate(stated_rates: Iterable[SupportsFloat | None], stamps_s: Sequence[
     if MIN_FPS <= pace <= MAX_FPS:
         return next((rate for rate in possible if 2 / 3 < rate / pace < 3 / 2), pace)
     return next(iter(possible), None)
+
+
+def live_rate(stamps_s: Sequence[float | None], arrivals_s: Sequence[float]) -> float:
+    """From a camera's first frames: by their stamps, or else by their arrivals. The very first may have waited."""
+    span_s = arrivals_s[-1] - arrivals_s[1] if len(arrivals_s) > 2 else 0.0
+    pace = (len(arrivals_s) - 2) / span_s if span_s > 0 else 0.0
+    # A few frames in quick succession are a backlog, and no rate.
+    believed = MIN_FPS <= pace <= (MAX_FPS if span_s > 0.5 else 65)
+    return frame_rate([], [each for each in stamps_s if each is not None]) or (pace if believed else ASSUMED_FPS)
 
 
 class CaptureClock:

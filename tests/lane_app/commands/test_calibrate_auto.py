@@ -1,11 +1,15 @@
 import json
+import shutil
 import tomllib
 
 import cv2
 import pytest
+from click.testing import CliRunner
 
-from lane_app.video import VideoWriter
+from lane_app.commands import calibrate_auto
+from lane_app.video import VideoWriter, recording
 from tests.lanes import traffic
+from tests.rtsp_camera import RtspCamera
 
 
 def written(path, vehicles):
@@ -48,6 +52,25 @@ def test_five_vehicles_make_a_sure_lane_and_a_second_run_keeps_what_the_technici
     assert tomllib.loads(lane.read_text())["geometry"]["Min_Wheel_px"] == before["geometry"]["min_wheel_px"]
     assert wheelset("calibrate", "rollback", "--lane", lane).returncode == 0
     assert tomllib.loads(lane.read_text()) == after
+
+
+def test_a_camera_that_was_watched_becomes_the_source_unless_the_lane_has_one(two_vehicles, tmp_path, monkeypatch):
+    lane = tmp_path / "lane.toml"
+
+    def record(_connection, path, *_):
+        shutil.copy(two_vehicles.path, path)
+        return recording.Recording()
+
+    def calibrated(url):
+        done = CliRunner().invoke(calibrate_auto.command, [url, "--out", lane], catch_exceptions=False)
+        return tomllib.loads(lane.read_text())["camera"]["source"], "Your camera.source was kept" in done.stdout
+
+    monkeypatch.setattr(recording, "record", record)  # The traffic would take its own time to pass.
+    with RtspCamera() as camera:
+        assert calibrated(camera.url) == (camera.url, False)
+        assert calibrated(f"{camera.url}?channel=2") == (camera.url, True)
+        lane.write_text(lane.read_text().replace(f'source = "{camera.url}"', ""))
+        assert calibrated(f"{camera.url}?channel=2") == (f"{camera.url}?channel=2", False)
 
 
 def test_bench_names_each_stage_and_a_bound_above_all_that_it_saw(wheelset, two):

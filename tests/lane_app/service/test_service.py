@@ -155,7 +155,7 @@ def test_settings_change_between_vehicles_and_bad_ones_are_refused(
         service.until(lambda: cause in str(service.status["alarms"]))
         assert (service.alarms, service.status["lane"]) == ({"settings_rejected"}, "new")
     path.write_bytes(text("bad").replace(camera.url.encode(), b"admin:marker@127.0.0.1/x"))
-    service.until(lambda: "admin:***@" in str(service.status["alarms"]))
+    service.until(lambda: "camera.source: the URL holds a password" in str(service.status["alarms"]))
     History(path).roll_back()
     History(path).roll_back()
     service.process.send_signal(signal.SIGHUP)

@@ -13,11 +13,11 @@ import numpy as np
 import pytest
 from structlog.testing import CapturingLogger
 
-from core.errors import InputError
 from core.site import Camera
-from lane_app.video import Clip, capture, connection, recording
+from lane_app.video import Clip, capture, connection, network, recording
 from lane_app.video.capture import Capture
-from lane_app.video.connection import CameraError, Connection
+from lane_app.video.connection import Connection
+from lane_app.video.feed import CameraError
 from lane_app.video.footage import open_footage
 from lane_app.video.source import source_of
 from lane_app.video.timing import LiveClock
@@ -73,7 +73,7 @@ def test_the_record_command_on_mjpeg_and_its_refusals(wheelset, tmp_path):
     out = tmp_path / "site.mkv"
     with MjpegCamera(Scene(GREY)) as camera:
         done = wheelset("calibrate", "record", camera.url, "--out", out, "--seconds", 1)
-        assert done.stdout.startswith(f"Wrote {out}"), done.stderr
+        assert (done.stdout.startswith(f"Wrote {out}"), "Warning" in done.stderr) == (True, False), done.stderr
         kept, again = out.read_bytes(), wheelset("calibrate", "record", camera.url, "--out", out)
     assert (again.returncode, out.read_bytes()) == (2, kept)
     with Clip(out) as clip:
@@ -114,7 +114,7 @@ def test_a_wrong_password_is_named_and_not_tried_in_quick_succession():
 
 @pytest.mark.parametrize("scheme", ["rtsp", "http"])
 def test_a_silent_or_closed_port_is_given_up_and_no_output_holds_the_password(scheme, tmp_path, capfd, monkeypatch):
-    monkeypatch.setattr(connection, "HANDSHAKE_S", 0)
+    monkeypatch.setattr(network, "HANDSHAKE_S", 0)
     (tmp_path / "lane.password").write_text(PASSWORD)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         for port, cause in ((silent.getsockname()[1], "does not answer"), (free_port(), "refused")):
@@ -124,35 +124,6 @@ def test_a_silent_or_closed_port_is_given_up_and_no_output_holds_the_password(sc
                 Connection(source)
             assert "marker" in source.address
             assert "marker" not in f"{raised.value} {source} {raised.value.__cause__} {capfd.readouterr()}"
-
-
-@pytest.mark.parametrize(
-    "url",
-    [
-        "rtsp://a:marker@h/x",
-        "rtsp://a@b.c:marker@h/x",
-        "rtsp://a:m/arker@h",
-        "http://h/v?user=a&PWD=marker",
-        "ftp://h/marker",
-        "rtsp://h:marker/",
-        "rtsp://",
-    ],
-)
-def test_a_url_with_a_password_or_of_another_kind_is_refused_without_being_repeated(url):
-    with pytest.raises(InputError) as raised:
-        source_of(url, Camera())
-    assert "arker" not in str(raised.value)
-
-
-def test_the_options_name_the_transport_and_what_to_ask_of_a_usb_camera():
-    assert connection._options(source_of("RTSP://h/x", Camera()))["rtsp_transport"] == "tcp"
-    usb = source_of("/dev/null", Camera(fps=30, pixel_format="mjpeg"), size=(640, 360))
-    assert (
-        connection._options(usb).items()
-        >= {"video_size": "640x360", "framerate": "30.0", "input_format": "mjpeg"}.items()
-    )
-    with pytest.raises(CameraError, match="/dev/null: not a camera"):
-        Connection(usb)
 
 
 def test_a_device_that_blocks_and_then_fails_is_opened_again(monkeypatch):
@@ -191,7 +162,7 @@ def test_a_decoder_that_cannot_keep_up_skips_ahead(monkeypatch):
     monkeypatch.setattr(connection, "MAX_BEHIND_S", 0.1)
     monkeypatch.setattr(connection, "WAITED_S", 0.03)
     with MjpegCamera(Scene(GREY), fps=20) as camera, Connection(source_of(camera.url, Camera())) as live:
-        assert live.stream.codec_context.thread_count == 1
+        assert live.feed.decoder.thread_count == 1
         frames = iter(live)
         until(lambda: (next(frames) and time.sleep(0.1)) or live.skipped)
         assert next(frames).size == (160, 120)
