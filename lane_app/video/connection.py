@@ -14,7 +14,7 @@ from av.video.frame import VideoFrame
 from lane_app.video.decoded import Decoded, View
 from lane_app.video.feed import CameraError
 from lane_app.video.mjpeg import mjpeg_feed
-from lane_app.video.network import rtsp_feed
+from lane_app.video.network import network_feed
 from lane_app.video.source import Source
 from lane_app.video.timing import ASSUMED_FPS, LiveClock, live_rate
 from lane_app.video.usb import usb_feed
@@ -30,7 +30,7 @@ MAX_BEHIND_S = 1.0
 RESTAMPED_TO_WARN = 10
 FRAMES_FOR_RATE = 5
 NO_PICTURE = "data arrives, but no picture can be decoded from it"
-_FEEDS = {"rtsp": rtsp_feed, "mjpeg": mjpeg_feed, "v4l2": usb_feed}
+_FEEDS = {"mjpeg": mjpeg_feed, "v4l2": usb_feed}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +51,7 @@ class Connection:
         self.source = source
         self.fps, self.skipped, self.restamped = ASSUMED_FPS, 0, 0
         self._stack = ExitStack()
-        self.feed = self._stack.enter_context(_FEEDS[str(source.format)](source))
+        self.feed = self._stack.enter_context(_FEEDS.get(str(source.format), network_feed)(source))
 
     def __enter__(self) -> Self:
         return self

@@ -29,9 +29,10 @@ _STATUS_CAUSES = {
 
 
 @contextmanager
-def rtsp_feed(source: Source) -> Iterator[Feed]:
+def network_feed(source: Source) -> Iterator[Feed]:
+    """RTSP, or any other stream whose format FFmpeg reads by itself."""
     options = {"rtsp_transport": source.settings.transport, "allowed_media_types": "video"}
-    with open_camera(source, "rtsp", options) as container:
+    with open_camera(source, str(source.format), options) as container:
         stream = video_stream(source, container)
         yield Feed.of(stream, demuxed(source, container, stream))
 
