@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from calibration.simulation.camera import Camera, Mounting
+from calibration.simulation.sketch import box_points
 
 HUB_M = 0.45
 # A lane file allows the road a slope of 0.3 in the picture, and a tilt may add to what a turn gives.
@@ -56,8 +57,10 @@ class Optics:
             self.camera, self.lane_camera = self._cameras()
 
     def picture(self, canvas: np.ndarray) -> np.ndarray:
-        if self._warped:
+        if self._barrel:
             return cv2.remap(canvas, *self._maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        if self._warped:  # Twice as fast as the general way above
+            return cv2.warpPerspective(canvas, self._homography, self.size, borderMode=cv2.BORDER_REPLICATE)
         return canvas if self.pixel_aspect == 1 else cv2.resize(canvas, self.size)
 
     def project(self, x_m: np.ndarray, y_m: np.ndarray, depth_m: float) -> np.ndarray:
@@ -105,8 +108,15 @@ class Optics:
         return camera(across), camera(self._rays(np.array([0, width - 1]), np.full(2, self._pivot.imag))[0])
 
     @cached_property
+    def _homography(self) -> np.ndarray:
+        corners = box_points(0, 0, *self.size).astype(np.float32)
+        return cv2.getPerspectiveTransform(np.column_stack(self._on_canvas(*corners.T)), corners)
+
+    @cached_property
     def _maps(self) -> tuple[np.ndarray, np.ndarray]:
-        camera = self.camera
-        across, down = self._rays(*np.meshgrid(np.arange(self.size[0]), np.arange(self.size[1])))
+        return self._on_canvas(*np.meshgrid(np.arange(self.size[0]), np.arange(self.size[1])))
+
+    def _on_canvas(self, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        camera, (across, down) = self.camera, self._rays(columns, rows)
         columns, rows = camera.axis_column + camera.focal_px * across, camera.horizon_row + camera.focal_px * down
         return columns.astype(np.float32), rows.astype(np.float32)

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from calibration.simulation.picture.layer import Layer
-from calibration.simulation.picture.sprite import FULL_GAIN
 from calibration.simulation.plan import Plan, Setting, between
 from calibration.simulation.traffic.shutter import Shutter
 
 IDLE_FPS = 2
 BLOCK_PX = 16
+FULL_GAIN = 128
 
 
 def exposure_steps(plan: Plan, rng: np.random.Generator, strength: float) -> None:

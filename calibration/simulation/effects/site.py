@@ -98,7 +98,7 @@ class Barrier(Layer):
             halves = np.outer([camera.px_per_m(start[1]), camera.px_per_m(end[1])], aside)
             lit = light.on_grey(grey, *ends.mean(axis=0)) if light else grey
             quad = fixed_point(np.vstack([ends + halves, (ends - halves)[::-1]]))
-            cv2.fillConvexPoly(canvas, quad, min(lit, 255), shift=SUBPIXEL_BITS)
+            cv2.fillConvexPoly(canvas, quad, lit, shift=SUBPIXEL_BITS)
 
         shares = np.linspace(0, 1, 7).tolist()
         joints = [

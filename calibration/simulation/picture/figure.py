@@ -15,6 +15,7 @@ from calibration.simulation.vehicles.model import BODY_M, CHASSIS_M, Cutout, Mod
 STRIDE_M = 1.4
 WINDOW_GREY = 45
 UNDERSIDE_GREY = 14
+SMEARED_FACE_PX = 6
 
 
 class _Plane:
@@ -53,17 +54,22 @@ class _Faces:
         self._normals, self._greys = np.reshape(normals, (-1, 2)), greys
 
     def draw(self, picture: np.ndarray, nose_m: float, blur_px: float, light: Light | None) -> None:
+        if not self._greys:
+            return
         camera = self._camera
         corners = np.add(self._corners, (nose_m, 0))
         quads = corners * self._scales + (camera.axis_column, camera.horizon_row)
         facing = (corners[:, 0] * self._normals).sum(axis=1) < 0
-        in_view = (quads.max(axis=1) > 0).all(axis=1) & (quads.min(axis=1) < camera.size).all(axis=1)
+        in_view = ((quads.max(axis=1) > 0) & (quads.min(axis=1) < camera.size)).all(axis=1)
         shown = np.flatnonzero(facing & in_view)
-        if light is None:
+        if light is None or blur_px < SMEARED_FACE_PX:
             for index in shown:
-                cv2.fillConvexPoly(picture, fixed_point(quads[index]), self._greys[index], cv2.LINE_AA, SUBPIXEL_BITS)
+                quad, level = quads[index], self._greys[index]
+                if light:
+                    level = light.on_grey(level, *quad.clip(0, camera.size).sum(axis=0) / 4)
+                cv2.fillConvexPoly(picture, fixed_point(quad), level, cv2.LINE_AA, SUBPIXEL_BITS)
         elif len(shown):
-            # Only a sprite can be lit unevenly and smeared.
+            # Only a sprite can be smeared. Daylight's short exposures do without, as it takes twice as long.
             margin = (math.ceil(blur_px), 0)
             low = np.maximum(quads[shown].min(axis=(0, 1)), np.negative(margin)).astype(int)
             high = np.minimum(quads[shown].max(axis=(0, 1)) + 1, np.add(camera.size, margin)).astype(int)
@@ -115,6 +121,8 @@ class Figure:
         poses = (render(pose, camera, depth_m, heading, model.grime) for pose in model.poses)
         self._poses = [_Plane(sprite, depth_m) for sprite in poses if sprite]
         self._wheel_faces: dict[tuple[object, ...], WheelFace] = {}
+        # Each wheel as it was last drawn, which serves for as long as the vehicle stands.
+        self._last_wheels: dict[Wheel, tuple[tuple[float, ...], Sprite]] = {}
 
     @cached_property
     def shadow(self) -> Shadow:
@@ -151,5 +159,7 @@ class Figure:
         deg_per_m = 0.0 if wheel.raised else 360 / (math.pi * wheel.diameter_m)
         # The term in x_m gives like wheels different phases.
         angle_deg = nose_m * deg_per_m + wheel.x_m * 1000
-        sprite = self._wheel_faces[key].sprite(angle_deg, blur_m * deg_per_m, camera.row(wheel.centre_m, depth_m))
-        sprite.smeared(blur_m * scale).paste(picture, camera.column(x_m, depth_m), light)
+        turn = angle_deg, blur_m * deg_per_m, camera.row(wheel.centre_m, depth_m)
+        if wheel not in self._last_wheels or self._last_wheels[wheel][0] != (*turn, blur_m):
+            self._last_wheels[wheel] = (*turn, blur_m), self._wheel_faces[key].sprite(*turn).smeared(blur_m * scale)
+        self._last_wheels[wheel][1].paste(picture, camera.column(x_m, depth_m), light)

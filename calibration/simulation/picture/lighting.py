@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 
 from calibration.simulation.camera import Camera
+from calibration.simulation.picture import blend
 from calibration.simulation.picture.layer import Field, Layer, Moment, Surface
 from calibration.simulation.picture.scenery import VERGE_M
-from calibration.simulation.picture.sprite import FULL_GAIN, Light
+from calibration.simulation.picture.sprite import Light
 from calibration.simulation.plan import Setting
 
 # Columns and rows of the grid. The road is foreshortened, so its light changes faster from row to row.
@@ -44,33 +45,32 @@ class Lighting:
         depth_m = backdrop_depth_m(self._camera, self._plan.mounting.lane_middle_m, grid(self._camera)[1])
         self._backdrop = self._surface(depth_m, None)
         self._sides: dict[float, Surface] = {}
-        self._gains: dict[float | None, tuple[np.ndarray, np.ndarray]] = {}
-        haze = np.broadcast_to(self._fog(self._backdrop.depth_m)[1], GRID[::-1])
-        self._backdrop_haze = cv2.resize(haze.astype(np.uint8), self._camera.size)
+        rows = np.arange(self._camera.size[1])
+        haze = self._fog(backdrop_depth_m(self._camera, self._plan.mounting.lane_middle_m, rows))[1]
+        self._backdrop_haze = np.full(len(rows), haze, np.float32)
 
     def keep_only(self, depths_m: Set[float | None]) -> None:
-        for depth_m in self._sides.keys() - depths_m:
-            del self._sides[depth_m]
-            self._gains.pop(depth_m, None)
+        self._sides = {depth_m: side for depth_m, side in self._sides.items() if depth_m in depths_m}
 
     def light_backdrop(self, canvas: np.ndarray, moment: Moment) -> None:
         if (gain := self._gain(self._backdrop, moment)) is not None:
-            cv2.multiply(canvas, gain, dst=canvas, scale=1 / FULL_GAIN)
-        if self._plan.fog_per_m:
-            cv2.add(canvas, self._backdrop_haze, dst=canvas)
+            blend.relight(canvas, gain, self._backdrop_haze)
 
     def at(self, depth_m: float, moment: Moment) -> Light | None:
         """The light on a figure, or None in plain daylight."""
         if depth_m not in self._sides:
             self._sides[depth_m] = self._surface(np.array(depth_m), depth_m)
         gain = self._gain(self._sides[depth_m], moment)
-        return None if gain is None else Light(gain, float(self._fog(depth_m)[1]))
+        return None if gain is None else Light(gain, self._camera.size[1], float(self._fog(depth_m)[1]))
 
     def add_glow(self, canvas: np.ndarray, moment: Moment) -> None:
         glow = sum(layer.glow(canvas, moment) for layer in self._layers)
         if isinstance(glow, np.ndarray):
-            grey = cv2.resize(cv2.convertScaleAbs(cv2.sqrt(glow), alpha=255), self._camera.size)
-            cv2.convertScaleAbs(cv2.magnitude(canvas.astype(np.float32), grey.astype(np.float32)), dst=canvas)
+            blend.add_light(canvas, self._bands(glow))
+
+    def _bands(self, field: Field) -> np.ndarray:
+        cells = np.atleast_2d(np.asarray(field, np.float32))
+        return cv2.resize(cells, (self._camera.size[0], len(cells)))
 
     def _surface(self, depth_m: np.ndarray, side_m: float | None) -> Surface:
         camera, (columns, rows) = self._camera, grid(self._camera)
@@ -97,11 +97,7 @@ class Lighting:
         gain = np.sqrt(light)
         if self._plan.fog_per_m:
             gain = gain * surface.kept(self._fog_gain)
-        coarse = cv2.convertScaleAbs(np.broadcast_to(gain, GRID[::-1]).astype(np.float32), alpha=FULL_GAIN)
-        last = self._gains.get(surface.side_m)
-        if last is None or not np.array_equal(last[0], coarse):
-            last = self._gains[surface.side_m] = coarse, cv2.resize(coarse, self._camera.size)
-        return last[1]
+        return self._bands(gain)
 
     def _fog_gain(self, surface: Surface) -> np.ndarray:
         return np.asarray(self._fog(surface.depth_m)[0])

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from calibration.simulation.camera import Camera
+from calibration.simulation.picture import blend
 from calibration.simulation.sketch import Shape, Sketch
 
 SUBPIXEL_BITS = 4
-FULL_GAIN = 128
 # From this length on, a running sum replaces the exact kernel, which would take many milliseconds.
 LONG_BLUR_PX = 24
 
@@ -20,16 +20,22 @@ LONG_BLUR_PX = 24
 class Light:
     """What the light and the air do to things at one depth.
 
-    `gain` is uint8, as large as the picture, and leaves a grey level as it is at FULL_GAIN. `haze` is then added.
+    Grey levels are multiplied by `bands` (see `blend`), which span the picture's `height`. `haze` is then added.
     """
 
-    gain: np.ndarray
+    bands: np.ndarray
+    height: int
     haze: float
 
     def on_grey(self, grey: float, column: float, row: float) -> float:
-        height, width = self.gain.shape
-        gain = self.gain[min(max(int(row), 0), height - 1), min(max(int(column), 0), width - 1)]
-        return grey * float(gain) / FULL_GAIN + self.haze
+        count, width = self.bands.shape
+        gain = self.bands[min(max(int(row * count / self.height), 0), count - 1), min(max(int(column), 0), width - 1)]
+        return min(grey * float(gain) + self.haze, 255)
+
+
+@cache
+def _daylight(shape: tuple[int, int]) -> Light:
+    return Light(np.ones((1, shape[1]), np.float32), shape[0], 0.0)
 
 
 @dataclass(frozen=True)
@@ -57,19 +63,9 @@ class Sprite:
 
     def paste(self, picture: np.ndarray, column: float, light: Light | None = None) -> None:
         """Blend into `picture` at a fractional column. The first and last column must be clear."""
-        start = math.floor(column + self.left)
-        share = column + self.left - start
-        x0, x1 = max(start + 1, 0), min(start + self.grey.shape[1], picture.shape[1])
-        y0, y1 = max(self.top, 0), min(self.top + self.grey.shape[0], picture.shape[0])
-        if x0 >= x1 or y0 >= y1:
-            return
-        crops = (plane[y0 - self.top : y1 - self.top, x0 - start - 1 : x1 - start] for plane in self._planes())
-        grey, alpha = (cv2.addWeighted(crop[:, :-1], share, crop[:, 1:], 1 - share, 0) for crop in crops)
-        if light:
-            grey = cv2.multiply(grey, light.gain[y0:y1, x0:x1], scale=1 / FULL_GAIN)
-            if light.haze:
-                grey = cv2.addWeighted(grey, 1, alpha, light.haze / 255, 0)
-        cover(picture[y0:y1, x0:x1], grey, alpha)
+        start, light = math.floor(column + self.left), light or _daylight(picture.shape)
+        share = float(column + self.left - start)
+        blend.paste(picture, self.grey, self.alpha, (start, self.top), share, light.bands, light.haze)
 
     def _planes(self) -> tuple[np.ndarray, np.ndarray]:
         return self.grey, self.alpha
