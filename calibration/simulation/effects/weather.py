@@ -214,7 +214,7 @@ class Spray(_Plume):
             after_m = np.maximum(behind_m - wheel.x_m - 0.2 * wheel.diameter_m, 0)
             along = np.minimum(after_m / 0.4, 1) * (np.exp(-after_m / 0.9) + 0.4 * np.exp(-after_m / 5))
             density += wheel.diameter_m * along * np.exp(-((y_m / (0.35 + 0.4 * np.sqrt(after_m))) ** 2))
-        return between(0.25, 1.0, self._strength) * np.tanh(density)
+        return between(0.3, 1.5, self._strength) * np.tanh(density)
 
     def _share(self, speed_mps: float) -> float:
         return min(speed_mps / FULL_SPRAY_MPS, 1.2)
@@ -235,7 +235,7 @@ class Exhaust(_Plume):
         after_m = np.maximum(behind_m - pipe_m, 0)
         along = np.minimum(after_m / 0.25, 1) * np.exp(-after_m / rng.uniform(0.8, 2))
         across = np.exp(-(((y_m - 0.3 - 0.3 * after_m) / (0.12 + 0.35 * after_m)) ** 2))
-        return between(0.7, 2.2, self._strength) * rng.uniform(0.3, 1) * along * across
+        return between(1, 3.5, self._strength) * rng.uniform(0.3, 1) * along * across
 
     def _share(self, speed_mps: float) -> float:
         return 1 / (1 + speed_mps / 8)

@@ -84,7 +84,10 @@ class Stage:
     def _compose(self, moment: Moment) -> np.ndarray:
         canvas = self.empty.copy()
         for placed in moment.placed:
-            if placed.actor.model.shadows and (placed.presence == 1 or self._sun.low):
+            model = placed.actor.model
+            if model.shadows and (
+                self._sun.low or (placed.presence == 1 and not (model.cutout and model.cutout.has_shadow))
+            ):
                 self._shadow(placed.actor).draw(canvas, placed.nose_m, placed.presence)
         self._lighting.light_backdrop(canvas, moment)
         for layer in self._layers:

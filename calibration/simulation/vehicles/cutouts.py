@@ -10,7 +10,8 @@ import numpy as np
 from calibration.datasets.photo import Photo, read_grey
 from calibration.simulation.camera import TRUCK_WIDTH_M
 from calibration.simulation.vehicles.model import Cutout, Model, Wheel
-from calibration.simulation.vehicles.silhouette import body_mask, truck_evidence
+from calibration.simulation.vehicles.photo_notes import DRAWBARS_PX, LEFT_OUT
+from calibration.simulation.vehicles.silhouette import body_mask, shadow_alpha, truck_evidence
 from core.errors import InputError
 
 SMALLEST_RUN = 4
@@ -22,7 +23,7 @@ TYRE_SHARE_OF_BOX = 0.9
 MOST_PX_PER_M = 100.0
 MOST_SPACING = 9.5
 # The part of a photo that is searched: ahead of the first axle, behind the last, and above and below the road.
-AHEAD_M, BEHIND_M, ABOVE_M, BELOW_M = 1.7, 4.2, 4.6, 0.2
+AHEAD_M, BEHIND_M, ABOVE_M, BELOW_M = 1.7, 4.2, 4.6, 0.5
 
 
 def photo_vehicles(rng: np.random.Generator, photos: Sequence[Photo], count: int) -> list[Model]:
@@ -35,7 +36,7 @@ def photo_vehicles(rng: np.random.Generator, photos: Sequence[Photo], count: int
         (photo, tuple(other for other in run if other is not photo)[:MOST_COMPARED])
         for run in runs.values()
         for photo in run
-        if len(run) >= SMALLEST_RUN and is_one_vehicle(photo.wheels)
+        if len(run) >= SMALLEST_RUN and is_usable(photo)
     ]
     if not usable:
         raise InputError(
@@ -45,6 +46,15 @@ def photo_vehicles(rng: np.random.Generator, photos: Sequence[Photo], count: int
     order = np.resize(rng.permutation(len(usable)), count).tolist()
     models = {index: _cut_out(*usable[index]) for index in sorted(set(order))}  # Run by run, for the sake of _read
     return [models[index] for index in order]
+
+
+def is_usable(photo: Photo) -> bool:
+    """Whether it shows one whole vehicle, as a lane would."""
+    return _key(photo) not in LEFT_OUT and is_one_vehicle(photo.wheels)
+
+
+def _key(photo: Photo) -> str:
+    return f"{photo.set_name}/{photo.path.name}"
 
 
 def is_one_vehicle(boxes: np.ndarray) -> bool:
@@ -94,16 +104,21 @@ def _cut_out(photo: Photo, others: tuple[Photo, ...]) -> Model:
     for (x, y), radius in zip(centres, radii, strict=True):
         cv2.circle(alpha, (round(x), round(y)), round(radius * 1.04), 255, cv2.FILLED)
     left, right = np.flatnonzero(alpha.any(axis=0))[[0, -1]]
-    alpha = cv2.GaussianBlur(alpha, (0, 0), 0.7)
+    shadow = shadow_alpha(grey, px_per_m, ground_row, (left, right))
+    alpha = cv2.max(cv2.GaussianBlur(alpha, (0, 0), 0.7), shadow)
 
     length_m = float(right + 1 - left) / px_per_m
     wheels = [
         Wheel((right + 0.5 - x) / px_per_m, 2 * radius / px_per_m, None, lift_m=(ground_row - y - radius) / px_per_m)
         for (x, y), radius in zip(centres.tolist(), radii.tolist(), strict=True)
     ]
-    cutout = Cutout(grey[:, left : right + 1], alpha[:, left : right + 1], px_per_m, ground_row)
+    cutout = Cutout(grey[:, left : right + 1], alpha[:, left : right + 1], px_per_m, ground_row, bool(shadow.any()))
     wheels.sort(key=lambda wheel: wheel.x_m)
-    return Model("photo", length_m, TRUCK_WIDTH_M, wheels, shadows=[(0.0, length_m)], cutout=cutout)
+    model = Model("photo", length_m, TRUCK_WIDTH_M, wheels, shadows=[(0.0, length_m)], cutout=cutout)
+    if drawbar_px := DRAWBARS_PX.get(_key(photo)):
+        start_m, end_m = sorted(float(right + 0.5 - level[0, 0] * x - level[0, 2]) / px_per_m for x in drawbar_px)
+        model.couplings.append((start_m, end_m))
+    return model
 
 
 def _levelling(

@@ -66,6 +66,7 @@ class Cutout:
     alpha: np.ndarray
     px_per_m: float
     ground_row: float
+    has_shadow: bool = False
 
 
 @dataclass

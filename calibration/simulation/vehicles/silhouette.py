@@ -15,6 +15,9 @@ FRAME_M = (0.75, 1.15)
 CLEARANCE_M = 0.33
 # Local variance, in grey levels squared, at which a patch counts as half textured.
 TEXTURE = 25.0
+# A truck is backlit if the road just before its wheels has less than this share of the sunlit road's grey level.
+BACKLIT_SHADE = 0.33
+SHADOW_FADE_M = 0.25
 
 
 def truck_evidence(grey: np.ndarray, others: Sequence[np.ndarray], px_per_m: float) -> np.ndarray:
@@ -80,3 +83,20 @@ def _roof_line(evidence: np.ndarray, step_cost: float) -> tuple[np.ndarray, np.n
     for column in range(width - 1, 0, -1):
         roof[column - 1] = came_from[column, roof[column]]
     return roof, taken[roof, np.arange(width)]
+
+
+def shadow_alpha(grey: np.ndarray, px_per_m: float, ground_row: float, ends: tuple[int, int]) -> np.ndarray:
+    """uint8: how much of each pixel under a backlit truck is its chassis or its shadow. For other trucks, none is.
+
+    Against the sun, tyres, chassis and shadow are one dark shape. Black discs cut out of it look like no real wheel.
+    """
+    heights_m = (ground_row - np.arange(len(grey))) / px_per_m
+    columns = np.arange(grey.shape[1])
+    inside_m = np.minimum(columns - ends[0], ends[1] - columns) / px_per_m
+    shade = np.median(grey[(heights_m < -0.05) & (heights_m > -0.25)][:, inside_m > 0])
+    sunlit = np.percentile(grey[np.abs(heights_m) < CLEARANCE_M], 97)
+    if shade > BACKLIT_SHADE * sunlit:
+        return np.zeros_like(grey)
+    dark = np.clip((0.6 * sunlit - cv2.GaussianBlur(grey, (0, 0), 0.7)) / (0.3 * sunlit), 0, 1)
+    rows = np.clip((heights_m - heights_m[-1]) / SHADOW_FADE_M, 0, 1) * (heights_m < FRAME_M[0] + 0.05)
+    return (255 * dark * rows[:, None] * np.clip(inside_m / SHADOW_FADE_M, 0, 1)).astype(np.uint8)

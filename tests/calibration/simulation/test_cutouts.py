@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 import pytest
 
+from calibration.datasets.folders import load_photos
 from calibration.datasets.photo import Photo
 from calibration.simulation.clip import simulate
-from calibration.simulation.vehicles.cutouts import photo_vehicles
+from calibration.simulation.vehicles.cutouts import is_one_vehicle, is_usable, photo_vehicles
+from calibration.simulation.vehicles.photo_notes import DRAWBARS_PX, LEFT_OUT
 from core.errors import InputError
 
 PX_PER_M = 30
@@ -72,3 +74,28 @@ def test_photos_without_a_shared_background_are_refused(photos):
     cv2.imwrite(str(photos[0].path), np.zeros((90, 300), np.uint8))
     with pytest.raises(InputError, match="size differs"):
         simulate("demo", 0, photos=photos)
+
+
+@pytest.mark.parametrize(("shade", "kept"), [(15, 255), (150, 0)])
+def test_only_a_backlit_truck_keeps_its_shadow(photos, shade, kept):
+    for photo in photos:
+        picture = cv2.imread(str(photo.path), cv2.IMREAD_GRAYSCALE)
+        left, right = round(photo.wheels[:, 0].min()) - 10, round(photo.wheels[:, 0].max()) + 45
+        picture[GROUND_ROW:] = 200
+        picture[GROUND_ROW:, max(left, 0) : right] = shade
+        cv2.imwrite(str(photo.path), picture)
+    for model in photo_vehicles(np.random.default_rng(0), photos, 5):
+        cutout = model.cutout
+        assert np.median(cutout.alpha[round(cutout.ground_row + 0.15 * cutout.px_per_m)]) == kept
+        assert cutout.has_shadow == bool(kept)
+
+
+def test_the_notes_on_the_public_photos_take_effect(shared_data):
+    photos = {f"{photo.set_name}/{photo.path.name}": photo for photo in load_photos([shared_data / "stills"])}
+    assert all(is_one_vehicle(photos[name].wheels) and not is_usable(photos[name]) for name in LEFT_OUT)
+    assert DRAWBARS_PX.keys() < photos.keys()
+    train = photos["trucks-wide/GOPR6698-90.jpg"]
+    run = [train, *[photo for photo in photos.values() if photo.run == train.run][:3]]
+    (model,) = (model for model in photo_vehicles(np.random.default_rng(0), run, 4) if model.couplings)
+    ((start_m, end_m),) = model.couplings
+    assert model.wheels[4].x_m + 0.5 < start_m < start_m + 1.5 < end_m < model.wheels[5].x_m - 0.5

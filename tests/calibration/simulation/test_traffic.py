@@ -129,3 +129,26 @@ def test_a_rough_clip_starts_with_its_vehicle_in_view():
     assert all(clip.wheels_at(0) and clip.fps == 10 and clip.frame_count < 80 for clip in clips)
     cut = {(each["start_s"] == 0, *each["flags"]) for clip in clips for each in clip.truth["vehicles"]}
     assert cut == {(False,), (True, "incomplete")}
+
+
+@pytest.mark.parametrize("mounting", MOUNTINGS)
+def test_a_ragged_queue_has_gaps_that_vary_and_drivers_who_move_apart(mounting):
+    actors = drive("ragged-queue", mounting, 24)
+    gaps_m = np.array([least_gap_m(*pair) for pair in pairwise(actors)])
+    assert 0.599 < gaps_m.min() < 1
+    assert np.mean(gaps_m < 3.1) > 0.6
+    assert gaps_m[gaps_m < 3.1].max() > 2
+    apart = []
+    for leader, follower in pairwise(actors):
+        times_s = np.arange(follower.motion.start_s, leader.motion.end_s, 0.1)
+        ahead_mps, behind_mps = (np.diff(each.motion.over(times_s)) / 0.1 for each in (leader, follower))
+        apart.append(((ahead_mps > 0.5) & (behind_mps == 0)).any())
+    assert sum(apart) >= 3
+
+
+@pytest.mark.parametrize("name", ["queue", "ragged-queue"])
+def test_a_queue_at_close_range_needs_no_flag(name):
+    queue = vehicles(name, mounting="close")
+    assert len(queue) == 8
+    assert not any(each["flags"] or each["allowed_flags"] for each in queue)
+    assert all(ahead["end_s"] < behind["start_s"] for ahead, behind in pairwise(queue))
