@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks.odd_sites import LANE, SITES, Recording
 from calibration.adaptation.adapt import adapt
 from calibration.adaptation.trial import tried
-from calibration.datasets.photo import Photo, read_grey
+from calibration.datasets.photo import Photo
 from calibration.datasets.public import load_public
 from calibration.evaluation.matching import errors_at, match, set_searches
 from calibration.evaluation.photo_scanner import PhotoScanner
@@ -27,7 +27,7 @@ from lane_app.settings import load_model
 
 def photo_errors(model: Model, photos: list[Photo]) -> tuple[int, int]:
     searches, scanner = set_searches(photos), PhotoScanner(model)
-    matches = [match(photo, scanner.find(read_grey(photo.path), searches[photo.set_name])) for photo in photos]
+    matches = [match(photo, scanner.find(photo.grey(), searches[photo.set_name])) for photo in photos]
     missed, false = errors_at(matches, np.array([model.min_score]))
     return int(missed[0]), int(false[0])
 

@@ -17,13 +17,13 @@ compile_cache.prepare()
 import cv2
 import numpy as np
 
-from calibration.datasets.photo import Photo, read_grey
+from calibration.datasets.photo import Photo
 from calibration.datasets.public import load_public
 from calibration.evaluation.clip_report import outcomes_table
 from calibration.evaluation.passages import audit
 from calibration.evaluation.vehicles import Outcome, Pairing, pair
 from calibration.geometry.survey import survey
-from calibration.simulation.vehicles.cutouts import axle_boxes, is_one_vehicle
+from calibration.simulation.vehicles.cutouts import axle_boxes, is_usable
 from core.frame import Frame
 from core.pipeline import Pipeline
 from lane_app import logs
@@ -54,7 +54,7 @@ DRIVES = {
 
 def _strip(photo: Photo, zoom: float, ground_row: float, height: int) -> np.ndarray:
     """Brightness and opacity of a box around the truck, levelled, with whatever shows through and beside it."""
-    boxes, grey = axle_boxes(photo), read_grey(photo.path).astype(np.float32)
+    boxes, grey = axle_boxes(photo), photo.grey().astype(np.float32)
     wheel_px = np.median(boxes[:, 3])
     left = max(boxes[:, 0].min() - 2 * wheel_px, 0)
     right = min(boxes[:, 0].max() + 2.1 * wheel_px, grey.shape[1])
@@ -73,11 +73,11 @@ class PastedClip:
         self._drive, self._seed, rng = drive, seed, np.random.default_rng(seed)
         boxes = np.vstack([photo.wheels for photo in run])
         wheel_px, ground_px = 0.92 * np.median(boxes[:, 3]), np.median(boxes[:, 1] + boxes[:, 3])
-        roadside = np.median([read_grey(photo.path) for photo in run], axis=0).astype(np.float32)
+        roadside = np.median([photo.grey() for photo in run], axis=0).astype(np.float32)
         width, bottom = round(view_m * wheel_px), int(min(len(roadside), ground_px + 0.9 * wheel_px))
         top, zoom, px_per_m = max(0, bottom - width * 9 // 16), WIDTH_PX / width, WIDTH_PX / view_m
         self._roadside = cv2.resize(roadside[top:bottom, :width], (WIDTH_PX, round((bottom - top) * zoom)))
-        trucks = [run[index] for index in rng.permutation(len(run)) if is_one_vehicle(run[index].wheels)]
+        trucks = [run[index] for index in rng.permutation(len(run)) if is_usable(run[index])]
         blur = (max(1, round(drive.speed_mps * px_per_m * drive.exposure_s)), 1)
         grounds = (ground_px - top) * zoom + rng.uniform(-0.1, 0.1, len(trucks)) * px_per_m
         self._strips = [

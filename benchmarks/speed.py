@@ -21,7 +21,6 @@ import numpy as np
 
 from benchmarks.peer import NEIGHBOURS, REPEATS, Peer, started_peer
 from benchmarks.stream import stream_rows
-from calibration.datasets.photo import read_grey
 from calibration.datasets.public import load_public
 from calibration.evaluation.matching import errors_at, match, set_searches
 from calibration.evaluation.photo_scanner import PhotoScanner
@@ -37,7 +36,7 @@ def photo_rows(data: Path, model: Model, peer: Peer) -> Iterator[tuple]:
     public, scanner = load_public(data), PhotoScanner(model)
     searches, results = set_searches(public.training + public.test), defaultdict(list)
     for photo in public.test:
-        grey, search, times_s = read_grey(photo.path), searches[photo.set_name], []
+        grey, search, times_s = photo.grey(), searches[photo.set_name], []
         peers_wheels, peer_s = peer.find(grey, search)
         for _ in range(REPEATS):
             started_s = time.perf_counter()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from core.layout import Layout
 from core.measures import Measures
 
 UNKNOWN_CLASS = "unknown"
@@ -42,6 +43,9 @@ class Vehicle:
     # Counted from 1 at the front.
     raised_positions: tuple[int, ...] = ()
     measures: Measures = field(default_factory=Measures)
+    # The chance that its count and its two ends are right.
+    confidence: float = 1.0
+    layout: Layout = field(default_factory=Layout, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,6 @@ from core.budget import NO_SEARCH, BudgetedSearch, Clock, Finding, Lap, Shedding
 from core.classes.scheme import AXLE_COUNT, Scheme
 from core.counting.counter import Counter
 from core.counting.sighting import Sighting
-from core.detection.face import face_of
 from core.detection.fit import fitted
 from core.detection.merge import Wheel
 from core.detection.model import Model
@@ -39,6 +38,17 @@ class Deadline:
 
     budget_s: float
     clock: Clock
+
+
+class Seen(NamedTuple):
+    """What the last frame showed, for drawing. It never changes, so another thread may read it."""
+
+    sighting: Sighting
+    # Each wheel that is being followed, with its quality as its score.
+    wheels: list[Wheel]
+    # The plain wheels that have crossed in the open passage, or None if the line is clear.
+    crossed: int | None
+    was_shed: bool
 
 
 class _Look(NamedTuple):
@@ -81,7 +91,7 @@ class Pipeline:
         With `shedding` from an earlier run, the step is cut down just as it was then.
         """
         deadline, picture = self._deadline, self.lane.picture
-        deadline_s = deadline.clock() + USABLE * deadline.budget_s - self._reserve_s(frame) if deadline else None
+        deadline_s = deadline.clock() + USABLE * deadline.budget_s - self._reserve_s() if deadline else None
         if frame.luma.shape != (picture.height_px, picture.width_px):
             found = "×".join(map(str, frame.luma.shape[::-1]))
             raise InputError(
@@ -92,14 +102,14 @@ class Pipeline:
         self._last_s, self.shedding, self.counted = frame.capture_s, None, None
         if look := self._put_off:
             # In the gap behind a vehicle, one frame's search matters less than making its record in time.
-            if self._is_late(deadline_s) and self.counter.may_record(look.frame.capture_s):
+            if self._is_late(deadline_s) and self.counter.may_record:
                 shedding = NO_SEARCH
             events = self._count(look, deadline_s, shedding)
             self._put_off, self._has_dropped, self.shedding = None, True, self.shedding or self.search.whole
             return events
         look = self._look(frame, presence)
         if self.sighting and not self.scene.worth_searching:
-            return self._record(frame, look.sighting)
+            return self._record(frame, look.sighting._replace(wheels=self.sighting.wheels))
         if shedding == NO_SEARCH or self._is_late(deadline_s):
             self._put_off, self.shedding = look, NO_SEARCH
             return []
@@ -108,14 +118,13 @@ class Pipeline:
     def _is_late(self, deadline_s: float | None) -> bool:
         return bool(self._deadline and deadline_s and not self.search.fits(deadline_s - self._deadline.clock()))
 
-    def _reserve_s(self, frame: Frame) -> float:
-        ending = self.counter.may_record((self._put_off.frame if self._put_off else frame).capture_s)
-        return (RESERVE_AT_GAP if ending else RESERVE) * self._after_search_s
+    def _reserve_s(self) -> float:
+        return (RESERVE_AT_GAP if self.counter.may_record else RESERVE) * self._after_search_s
 
     def _look(self, frame: Frame, presence: bool | None) -> _Look:
         working = working_picture(frame, self.lane.picture.shrink)
         self._lap("shrinking")
-        sighting = self.scene.look(working, frame.capture_s, self.counter.outlook)
+        sighting = self.scene.look(working, frame.capture_s, self.counter.motion.speed_px_s)
         if frame.damaged or presence is not None or self._has_dropped:
             sighting = sighting._replace(damaged=frame.damaged, presence=presence, after_drop=self._has_dropped)
             self._has_dropped = False
@@ -127,7 +136,8 @@ class Pipeline:
         if shedding == NO_SEARCH:
             self.shedding = shedding
             return self._record(frame, sighting._replace(examined=False))
-        expected = self.counter.tracker.expected(frame.capture_s - before.capture_s) if before else []
+        step_px = self.counter.motion.speed_px_s * (frame.capture_s - before.capture_s) if before else 0
+        expected = self.counter.tracker.in_picture(step_px)
         expected = [Wheel(x / shrink, y / shrink, size / shrink, 0) for x, y, size, _ in expected]
         if shedding:
             finding = self.search.repeat(working, expected, shedding)
@@ -148,29 +158,26 @@ class Pipeline:
         self._lap("counting")
         return events
 
+    def seen(self) -> Seen | None:
+        if not (sighting := self.sighting):
+            return None
+        counter = self.counter
+        wheels = [each for each in counter.tracker.in_picture(0) if sighting.shows(each.x)]
+        return Seen(sighting, wheels, counter.wheels_crossed if counter.is_open else None, self.shedding is not None)
+
     def finish(self) -> list[Event]:
         return self.counter.finish()
 
     def _with_wheels(self, sighting: Sighting, finding: Finding, working: np.ndarray) -> Sighting:
-        shrink, (sway_x, sway_y) = self.lane.picture.shrink, self.scene.sway_px
-        line_px = self.lane.geometry.line_column_px
+        shrink, line_px = self.lane.picture.shrink, self.lane.geometry.line_column_px
         wheels: list[Wheel] = []
-        standing: list[Wheel] = []
-        faces: dict[Wheel, np.ndarray] = {}
-        for rank, found in enumerate(finding.wheels[: 2 * self._max_wheels]):
+        in_window = [found for found in finding.wheels if sighting.shows(found.x * shrink)]
+        for rank, found in enumerate(in_window[: self._max_wheels]):
             worth_fitting = rank < self._max_wheels * 2 // 3 and found.score >= self._unit_score
             # Short of time, only where a wheel's shape weighs most.
             worth_fitting &= not finding.shedding or abs(found.x * shrink - line_px) < 0.6 * found.diameter * shrink
             x, y, diameter, score = fitted(working, found) if worth_fitting else found
-            wheel = Wheel(x * shrink - sway_x, y * shrink - sway_y, diameter * shrink, score / self._unit_score)
-            if self.scene.is_background(wheel):
-                standing.append(wheel)
-            elif len(wheels) < self._max_wheels:
-                wheels.append(wheel)
-                if abs(wheel.x - line_px) < 1.5 * wheel.diameter:
-                    faces[wheel] = face_of(working, x, y, diameter)
+            wheels.append(Wheel(x * shrink, y * shrink, diameter * shrink, score / self._unit_score))
         span_px = finding.shedding and finding.shedding.span_px
         searched_px = (span_px[0] * shrink, span_px[1] * shrink) if span_px else None
-        return sighting._replace(
-            wheels=wheels, standing_wheels=standing, faces=faces, examined=finding.thorough, searched_px=searched_px
-        )
+        return sighting._replace(wheels=wheels, examined=finding.thorough, searched_px=searched_px)

@@ -41,6 +41,8 @@ def _kernel_hash() -> str:
             source = path.read_bytes()
             if _IMPORTS_NUMBA.search(source):
                 digest.update(source)
+    for table in sorted((_SOURCE_ROOT / "core").rglob("*.toml")):  # Kernels freeze the priors in them.
+        digest.update(table.read_bytes())
     return digest.hexdigest()[:16]
 
 

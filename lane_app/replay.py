@@ -79,8 +79,8 @@ def replay(
             events = pipeline.step(frame_of(decoded))
             times.add(1000 * (time.perf_counter() - started_s), pipeline.shedding is not None)
             publish(events)
-            if writer:
-                writer.write(annotator.draw(decoded.colour(), pipeline, events), decoded.capture_s)
+            if writer and (seen := pipeline.seen()):
+                writer.write(annotator.draw(decoded.colour(), seen, events), decoded.capture_s)
         publish(pipeline.finish())
     warn_of_damage(clip)
     outputs.results.summarise(times, clip.damage)

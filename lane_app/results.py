@@ -1,6 +1,7 @@
 """Prints events and the run's summary, as a table for people or as JSON lines."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, fields
 from typing import Any
@@ -44,6 +45,7 @@ def event_record(event: Event) -> dict[str, Any]:
         "raised_axles": event.raised_axles,
         "class": event.vehicle_class,
         "flags": list(event.flags),
+        "confidence": math.floor(1000 * event.confidence) / 1000,
         "raised_positions": list(event.raised_positions),
         "axle_times_s": [round(time_s, 3) for time_s in event.axle_times_s],
         **_measures_record(event.measures),

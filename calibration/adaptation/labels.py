@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.counting.axles import FAINT
-from core.counting.passage import Passage
+from core.counting.counter import FAINT
 from core.counting.tracks import Track
 from core.detection.model import Model
 from core.events import Event, Flag, Vehicle
@@ -37,7 +36,6 @@ class _Step(NamedTuple):
     x_px: float
     # 0 if it was not found.
     score: float
-    sway_px: tuple[float, float]
 
 
 @dataclass
@@ -69,50 +67,45 @@ class _Labeller:
 
     def step(self, frame: Frame) -> None:
         pipeline, index = self._pipeline, len(self._times_s)
-        counter, passage = pipeline.counter, pipeline.counter.passage
-        events = pipeline.step(frame)
+        counter, events = pipeline.counter, pipeline.step(frame)
         sighting = pipeline.sighting
         assert sighting
         for track in counter.tracker.tracks if not frame.damaged else ():
-            score = 0.0
-            if track.last_seen_s == frame.capture_s:
-                score = next((wheel.score for wheel in sighting.wheels if abs(wheel.x - track.x_px) < 1), 0.0)
-            self._steps[track].append(_Step(index, track.x_px, score, pipeline.scene.sway_px))
-        if counter.passage and counter.odometer.step_px and not frame.damaged:
+            if sighting.shows(track.x_px):
+                score = track.last.score if track.last_seen_s == frame.capture_s else 0.0
+                self._steps[track].append(_Step(index, track.x_px, score))
+        if counter.is_open and abs(counter.motion.step_px) > 1 and not frame.damaged:
             self._moving.append(index)
         self._times_s.append(frame.capture_s)
-        nothing = counter.outlook.idle and not sighting.wheels and sighting.cover.max() <= 1
+        nothing = counter.is_idle and not counter.has_wheels and not counter.motion.measured
         self._quiet.append(nothing and not frame.damaged)
-        if passage and passage is not counter.passage:
-            self._close(passage, events)
+        if events:
+            self._close(events)
 
-    def _close(self, passage: Passage, events: list[Event]) -> None:
+    def _close(self, events: list[Event]) -> None:
         moving, self._moving = self._moving, []
-        vehicle = next((event for event in events if isinstance(event, Vehicle)), None)
+        vehicle = next((event for event in reversed(events) if isinstance(event, Vehicle)), None)
         self.labels.unread += vehicle is not None and vehicle.axles < 2
         if vehicle is None or vehicle.axles < 2 or _UNTRUSTED & set(vehicle.flags):
             return
         self.labels.vehicles += 1
         self.labels.busy.update(moving)
-        places_px = {axle.place_px for axle in self._pipeline.counter.recorder.verdict.axles}
-        tracks = [each.track for each in passage.crossings if each.place_px in places_px]
+        tracks = self._pipeline.counter.counted_tracks
         speeds_px_s = [self._speed_px_s(*stretch) for track in tracks for stretch in self._stretches(track)]
-        sure = [track for track in tracks if track.hits >= LEAST_HITS]
+        sure = [track for track in tracks if track.finds >= LEAST_HITS]
         self._axles |= dict.fromkeys(sure, median(speeds_px_s or [0.0]))
 
     def finish(self) -> Labels:
-        passage = self._pipeline.counter.passage
-        if passage:
-            self._close(passage, self._pipeline.finish())
+        self._close(self._pipeline.finish())
         labels = self.labels
         for track, steps in self._steps.items():
             placed = self._placed(track, self._axles[track]) if track in self._axles else {}
             for step in steps:
                 if step.frame in placed:
-                    labels.wheels[step.frame].append(self._circle(track, placed[step.frame], step))
+                    labels.wheels[step.frame].append(self._circle(track, placed[step.frame]))
                     labels.missed += step.score < 1
-                elif track.quality >= FAINT / 2 and track.hits > 1:
-                    labels.unsure[step.frame].append(self._circle(track, step.x_px, step))
+                elif track.quality >= FAINT and track.finds > 1:
+                    labels.unsure[step.frame].append(self._circle(track, step.x_px))
         times_s, restless = np.array(self._times_s), np.cumsum(np.r_[0, np.logical_not(self._quiet)])
         first, last = np.searchsorted(times_s, times_s - QUIET_S), np.searchsorted(times_s, times_s + QUIET_S, "right")
         labels.empty = np.flatnonzero(restless[first] == restless[last]).tolist()
@@ -139,10 +132,8 @@ class _Labeller:
                     columns_px[step.frame] = x_px
         return columns_px
 
-    def _circle(self, track: Track, x_px: float, step: _Step) -> Circle:
-        diameter_px, _, centre_px = track.shape_px
-        y_px = centre_px - self._geometry.ground_at_line_px(x_px, 0)
-        return x_px + step.sway_px[0], y_px + step.sway_px[1], diameter_px
+    def _circle(self, track: Track, x_px: float) -> Circle:
+        return x_px, track.centre_row_px - self._geometry.ground_at_line_px(x_px, 0), track.diameter_px
 
 
 def label(frames: Iterable[Frame], lane: Lane, model: Model) -> Labels:

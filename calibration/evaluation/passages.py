@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import cv2
 
-from core.counting.axles import Verdict
 from core.events import Event, Vehicle
 from core.frame import Frame, working_picture
 from core.pipeline import Pipeline
@@ -14,36 +13,28 @@ from core.scene.side_view import SideView
 
 @dataclass
 class Audit:
-    """`verdicts` and `side_views` (JPEG) are by the vehicle's number."""
+    """`side_views` (JPEG) are by the vehicle's number."""
 
     events: list[Event] = field(default_factory=list)
-    verdicts: dict[int, Verdict] = field(default_factory=dict)
     side_views: dict[int, bytes] = field(default_factory=dict)
 
 
 def audit(pipeline: Pipeline, frames: Iterable[Frame], with_side_views: bool = False) -> Audit:
     result, counter = Audit(), pipeline.counter
-    view, viewed = SideView(pipeline.lane) if with_side_views else None, None
+    view = SideView(pipeline.lane) if with_side_views else None
 
     def keep(events: list[Event]) -> None:
         result.events += events
-        for vehicle in (event for event in events if isinstance(event, Vehicle)):
-            result.verdicts[vehicle.seq] = counter.recorder.verdict
-            if view:
-                result.side_views[vehicle.seq] = cv2.imencode(".jpg", view.marked(counter.recorder.verdict))[
-                    1
-                ].tobytes()
+        for vehicle in events if view else ():
+            if view and isinstance(vehicle, Vehicle):
+                result.side_views[vehicle.seq] = cv2.imencode(".jpg", view.marked(vehicle.layout))[1].tobytes()
 
     for frame in frames:
-        keep(pipeline.step(frame))
-        if view and counter.passage:
-            if counter.passage is not viewed:
+        was_idle, events = counter.is_idle, pipeline.step(frame)
+        if view and not (was_idle and counter.is_idle):
+            if was_idle:
                 view.clear()
-                viewed = counter.passage
-            view.add(
-                working_picture(frame, pipeline.lane.picture.shrink),
-                counter.odometer.reading_px,
-                counter.odometer.step_px,
-            )
+            view.add(working_picture(frame, pipeline.lane.picture.shrink), counter.motion.reading_px)
+        keep(events)
     keep(pipeline.finish())
     return result

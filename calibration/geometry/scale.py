@@ -13,7 +13,7 @@ WHEEL_RANGE_M = (0.35, 1.3)
 
 
 class Measured(Protocol):
-    """A vehicle in pixels: the counter's verdict, or a specimen."""
+    """A vehicle in pixels: the counter's layout, or a specimen."""
 
     @property
     def spacings_px(self) -> Sequence[float]: ...

@@ -1,15 +1,13 @@
 """Recent vehicles in pixels, kept between showing them and being told one's wheelbase."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import Field, ValidationError
 
 from core.errors import InputError
 from core.lane import Geometry, Lane, Picture
+from core.layout import Layout
 from core.settings_text import Section
-
-if TYPE_CHECKING:
-    from core.counting.axles import Verdict
 
 MAX_BYTES = 2**20
 
@@ -24,15 +22,15 @@ class Specimen(Section):
     wheelbase_doubt: float
 
     @classmethod
-    def of(cls, number: int, start_s: float, verdict: "Verdict") -> "Specimen":
-        first, second = verdict.axles[:2]
+    def of(cls, number: int, start_s: float, layout: Layout) -> "Specimen":
+        first, second = layout.axles[:2]
         return cls(
             number=number,
             start_s=start_s,
-            diameter_px=verdict.diameter_px,
-            ground_row_px=verdict.ground_row_px,
-            spacings_px=tuple(verdict.spacings_px),
-            wheelbase_doubt=abs(second.drift_px - first.drift_px) / verdict.spacings_px[0],
+            diameter_px=layout.diameter_px,
+            ground_row_px=layout.ground_row_px,
+            spacings_px=tuple(layout.spacings_px),
+            wheelbase_doubt=abs(second.drift_px - first.drift_px) / layout.spacings_px[0],
         )
 
     @property

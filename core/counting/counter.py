@@ -1,272 +1,215 @@
-"""From sightings to vehicles: opens a passage when the line is covered, and closes it at the gap behind."""
+"""From sightings to vehicles: moves the strip along, and takes each vehicle off it once the gap behind is seen."""
 
 import math
 
 import numpy as np
 
 from core.classes.scheme import AXLE_COUNT, Scheme
-from core.counting.axles import SURE, TAKEN
-from core.counting.blindness import Blindness
-from core.counting.gaps import Gaps
-from core.counting.joins import begins_a_vehicle, unseen_gap
-from core.counting.odometer import Odometer
+from core.counting import evidence
+from core.counting.decoder import MAX_WHEELS, Reading, first_vehicle, wheelless_body
+from core.counting.motion import PROVEN_FIT, Motion
 from core.counting.passage import Passage
 from core.counting.records import Recorder
-from core.counting.sighting import Outlook, Sighting
-from core.counting.span import Span
-from core.counting.tracks import DEAD_BAND, EDGE, PLACES, Track, Tracker
-from core.detection.merge import Wheel
+from core.counting.sighting import BODY, Sighting
+from core.counting.strip import CAPTURE_S, CELLS, CELLS_A_WHEEL, FIELDS, LOOKS, LOST, SHED, Strip
+from core.counting.tracks import Track, Tracker
 from core.events import Event, Flag
 from core.lane import Lane
+from core.layout import Axle, Layout
 
-# A wheel found this soon after the first frame may have crossed before it.
-SETTLING_S = 0.35
-# Recorders repeat frames to fill a rate. More than this many in a row are a standstill.
-MAX_REPEATS = 4
+# A vehicle is reported once it is this likely to have ended, or at the latest this many wheels behind its tail.
+SURELY_ENDED, LATEST_WHEELS = 0.98, 8
+# A track of a lower quality is noise, and one of the second is plainly a wheel.
+FAINT, PLAIN = 0.25, 1.2
+# Across a longer loss of frames, two vehicles could be taken for one. A presence signal is believed after the second.
+LONG_LOSS_S, LEAST_PRESENCE_S = 0.3, 0.1
+# Moving traffic cannot halt from one frame to the next. If the change between frames falls to this share, and under a
+# grey level, the camera has repeated a picture.
+REPEATED = 0.2
 
 
 class Counter:
     def __init__(self, lane: Lane, scheme: Scheme = AXLE_COUNT) -> None:
-        self._geometry, self._width_px = lane.geometry, lane.picture.width_px
-        self.tracker, self.odometer, self.recorder = Tracker(lane), Odometer(lane), Recorder(lane, scheme)
-        self.passage: Passage | None = None
-        self.outlook = Outlook()
-        self._first_s = self._last_s = math.nan
-        self._blindness = Blindness()
-        self._span = Span(lane)
-        self._gaps = Gaps(lane.geometry, self._span, self.odometer)
-        self._repeats = self._frames = self._crossings_seen = 0
-        self._is_first, self._cut_s = True, -math.inf
-        self._resumed_s = self._recorded_s = self._parted_s = -math.inf
+        self._geometry = geometry = lane.geometry
+        self._wheel_px = math.sqrt(geometry.min_wheel_px * geometry.max_wheel_px)
+        self.motion, self.tracker = Motion(self._wheel_px, geometry.far_ground_row_px), Tracker(geometry)
+        self._strip, self._recorder = Strip(self._wheel_px, geometry.line_column_px), Recorder(lane, scheme)
+        self._last: Sighting | None = None
+        self._period_s = math.inf
+        # The place up to which all is settled, and why what lies beyond it may have crossed unseen.
+        self._settled_px = self._decoded_px = 0.0
+        self._unseen: Flag | None = Flag.INCOMPLETE
+        # When a presence signal began for which the camera has found nothing.
+        self._felt_s: float | None = None
+        # Whether something has begun to cross the line, and the wheels that the last record took.
+        self.is_open = self._has_traffic = False
+        self.counted_tracks: list[Track] = []
+
+    @property
+    def has_wheels(self) -> bool:
+        """Whether a wheel has crossed the line in the open passage, or is in view."""
+        return bool(self._plain_tracks())
+
+    @property
+    def wheels_crossed(self) -> int:
+        """The plain ones in the open passage."""
+        low_px, high_px = sorted((self._settled_px, self.motion.reading_px))
+        return sum(low_px < track.place_px < high_px for track in self._plain_tracks())
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.is_open and not (self._last and self._last.is_covered)
+
+    @property
+    def may_record(self) -> bool:
+        """Whether the next frame is likely to end a passage, which takes longer than any other step."""
+        return self.is_open and self._is_clear()
 
     def step(self, sighting: Sighting) -> list[Event]:
-        if math.isnan(self._first_s):
-            self._first_s, self._last_s = sighting.capture_s, sighting.capture_s - 1e-3
-        self._repeats = 0 if np.count_nonzero(sighting.changed) else self._repeats + 1
-        if 0 < self._repeats <= MAX_REPEATS and sighting.held.any() and self._moves_visibly():
+        last, motion = self._last or sighting, self.motion
+        is_moving = abs(motion.step_px) > sighting.flow_step_px and sighting.is_covered
+        if is_moving and sighting.change < min(REPEATED * last.change, 1):
             return []
-        elapsed_s, self._last_s = sighting.capture_s - self._last_s, sighting.capture_s
-        self._frames += 1
-        # A whole vehicle may have crossed meanwhile. Just after a record, its wheels would be that record's.
-        if self._blindness.is_long_loss(elapsed_s) and self._last_s - elapsed_s > self._recorded_s + 1:
-            self._resumed_s = self._last_s
-        self.tracker.update(sighting, elapsed_s, self.odometer.speed_px_s)
-        covered = self._span.update(sighting, self.tracker.tracks, self.outlook, elapsed_s)
-        announced = self.passage is not None and self.passage.announced
-        released = announced and sighting.presence is not None and not sighting.presence
-        covered = bool(sighting.presence) or (covered and not released)
-        if self.passage and not covered and not released:
-            covered = self._gaps.extends_seam(self.passage, sighting)
-        if not covered and not self.passage:
-            self.odometer.restart()
-        span, wheel = self._span, self.outlook.wheel
-        own = [track for track in self.tracker.tracks if span.holds(track) and span.in_lane(track)]
-        if wheel and self.outlook.has_crossed:  # Far-side wheels and cargo move less.
-            own = [track for track in own if track.shape_px[1] > wheel.y + 0.15 * wheel.diameter]
-        self.odometer.update(sighting, own, elapsed_s, self.outlook.has_crossed and self._sees_far_traffic())
-        if covered:
-            self._extend(sighting)
-        for track in self.tracker.tracks:
-            self._watch_line(track, sighting, elapsed_s)
-        if sighting.capture_s > self._first_s:
-            speed_px_s, wheel_px = abs(self.odometer.speed_px_s), self._gaps.wheel_px(self.passage)
-            flags = self._blindness.flags_of(sighting, elapsed_s, speed_px_s, wheel_px)
-            if passage := self.passage:
-                passage.flags |= flags
-                unshaded = passage.casts_shadow and not sighting.at(sighting.grounded, self._geometry.line_column_px)
-                if flags or unshaded:
-                    passage.note_blind(self._last_s - elapsed_s, self._last_s)
-        events = self._part_at_seam() if covered else self._end(sighting, released)
-        self.outlook = self._outlook()
-        return events
+        self._last, elapsed_s = sighting, max(sighting.capture_s - last.capture_s, 1e-3)
+        is_late = elapsed_s > 1.5 * self._period_s
+        is_lost = is_late and elapsed_s > LONG_LOSS_S and (sighting.flow is None or sighting.flow.max() < PROVEN_FIT)
+        self._period_s = min(elapsed_s, self._period_s + elapsed_s / 20) if sighting is not last else math.inf
+        if is_lost and not self.is_open and not last.is_covered:
+            self._rest()
+            self._unseen = Flag.FRAMES_LOST
 
-    def may_record(self, capture_s: float) -> bool:
-        """Whether a frame of this time is likely to end the passage, which takes longer than any other step."""
-        return self.passage is not None and self._gaps.is_due(self.passage, capture_s)
+        pairs = self.tracker.pairs(sighting)
+        motion.update(sighting, pairs, elapsed_s, is_lost)
+        self.tracker.update(sighting, pairs, motion, lambda place_px: max(self._strip.at(place_px, LOOKS), 0))
+        wheel_px = max((track.diameter_px for track in self._plain_tracks()), default=self._wheel_px)
+        missed = None if not is_late else SHED if sighting.after_drop else LOST
+        self._strip.add(sighting, motion, last.capture_s, wheel_px, missed)
+        if is_lost and self.is_open:
+            self._strip.forget(motion.reading_px - motion.step_px, motion.reading_px)
+
+        self._has_traffic |= not self.is_idle
+        events = self._decode() if self._is_due() else []
+        if self.is_idle and not self.has_wheels and sighting is not last:
+            self._rest()
+        return events + self._felt_alone(sighting, bool(events))
 
     def finish(self) -> list[Event]:
         """Ends the recording. A vehicle still in view is reported with every axle that was seen."""
-        if self.passage and self.passage.free_frames:
-            return self._close()
-        line_px = self._geometry.line_column_px
-        coming = [
+        return self._decode(open_end=False) if self._last else []
+
+    def _rest(self) -> None:
+        """The window is empty. The next vehicle may come from either side, over the places that the last one had."""
+        if self._has_traffic:
+            self._strip.clear()
+            self.tracker.tracks = [each for each in self.tracker.tracks if each.x_px == each.last.x]
+        if self._has_traffic or not self.motion.measured:
+            self.motion.rest()
+        self._settled_px, self._unseen, self._has_traffic = self.motion.reading_px, None, False
+
+    def _plain_tracks(self) -> list[Track]:
+        low_px, high_px = sorted((self._settled_px, self.motion.reading_px))
+        return [
             track
             for track in self.tracker.tracks
-            if self._span.in_lane(track) and (track.side or track.born.x - line_px) * (track.speed_px_s or 0) < 0
+            if track.quality >= PLAIN
+            and (low_px < track.place_px < high_px or (self._last and self._last.shows(track.x_px)))
         ]
-        if self.passage:
-            coming = [track for track in coming if self._span.holds(track)]
-        elif sum(track.quality >= SURE for track in coming) < 2:
+
+    def _is_clear(self) -> bool:
+        reading_px = self.motion.reading_px
+        return self._strip.at(reading_px, BODY) < 0 or (self._last is not None and self._last.presence is False)
+
+    def _is_due(self) -> bool:
+        """In a gap, at every second cell. Along a body, only now and then, in case a gap has gone unseen."""
+        is_clear = self._is_clear()
+        self.is_open |= not is_clear and self.motion.reading_px != self._settled_px
+        way_px = abs(self.motion.reading_px - self._decoded_px)
+        return way_px > (2 * self._strip.cell_px if is_clear else LATEST_WHEELS * self._wheel_px)
+
+    def _felt_alone(self, sighting: Sighting, was_recorded: bool) -> list[Event]:
+        """A loop may feel a vehicle of which the camera sees nothing at all, as in fog."""
+        began_s, now_s = self._felt_s, sighting.capture_s
+        if sighting.presence:
+            self._felt_s = math.inf if was_recorded or self.is_open else now_s if began_s is None else began_s
             return []
-        passage = self._open()
-        passage.flags.add(Flag.INCOMPLETE)
-        for track in coming:
-            passage.cross(
-                track, 1 if (track.speed_px_s or 0) > 0 else -1, self.odometer.place_of(track.x_px), self._last_s
-            )
-        return self._close()
-
-    def _sees_far_traffic(self) -> bool:
-        """Even a faint wheel tells of it, if it shows under this vehicle and goes the other way."""
-        speed_px_s = self.odometer.speed_px_s
-        return self._span.far_lane.is_busy or any(
-            (track.speed_px_s or 0) * speed_px_s < -(track.diameter_px**2) and not self._span.in_lane(track)
-            for track in self.tracker.tracks
-            if track.hits > 1
-        )
-
-    def _moves_visibly(self) -> bool:
-        return self.odometer.measured and abs(self.odometer.step_px) > 0.1 * self._geometry.min_wheel_px
-
-    def _open(self) -> Passage:
-        if self.passage is None:
-            now_s, reading_px = self._last_s, self.odometer.reading_px
-            self.passage = Passage(self._geometry.far_ground_row_px, now_s, reading_px, now_s, reading_px)
-            self.passage.roof_step_px = 0.25 * self._geometry.min_wheel_px
-            self.passage.flags = self._blindness.recent_flags(now_s)
-            if now_s - self._parted_s < 0.3:
-                self.passage.flags.add(Flag.BOUNDARY)
-        return self.passage
-
-    def _check_nose(self, passage: Passage) -> None:
-        """A passage opens as the nose crosses. If that is already well past the line, this is the rest of a vehicle."""
-        odometer, line_px = self.odometer, self._geometry.line_column_px
-        beyond_px = (
-            min(self._span.right_px, self._width_px) - line_px
-            if odometer.step_px > 0
-            else line_px - max(self._span.left_px, 0)
-        )
-        since_start_px = abs(odometer.speed_px_s) * (self._last_s - self._first_s)
-        if self._frames <= 2 or (self._is_first and odometer.measured and beyond_px > since_start_px):
-            passage.flags.add(Flag.INCOMPLETE)
-            passage.start_s = self._first_s
-        elif (
-            self._last_s - self._cut_s < 1
-            and math.isinf(self._span.right_px - self._span.left_px)
-            and beyond_px > 3 * abs(odometer.step_px) + self._geometry.min_wheel_px
-        ):
-            passage.flags.add(Flag.BOUNDARY)
-
-    def _extend(self, sighting: Sighting) -> None:
-        if self.passage is None:
-            self._check_nose(self._open())
-        passage = self._open()
-        passage.end_s, passage.free_frames = self._last_s, 0
-        # On average each end crosses half a step away from a frame.
-        passage.end_px = self.odometer.reading_px + self.odometer.step_px
-        passage.top_speed_px_s = max(passage.top_speed_px_s, abs(self.odometer.speed_px_s))
-        passage.announced |= bool(sighting.presence)
-        passage.drift_px += self.odometer.step_doubt_px
-        passage.far_traffic |= self._span.far_lane.other_vehicle_s > passage.start_s - 1
-        for x_px, row_px in sighting.roof:
-            if self._span.left_px < x_px < self._span.right_px:
-                passage.note_roof(self.odometer.place_of(x_px), row_px)
-        if self.odometer.measured and self.odometer.step_px:
-            passage.moving_frames += 1
-            if sighting.at(sighting.grounded, self._geometry.line_column_px):
-                passage.grounded_frames, passage.moved_px = passage.grounded_frames + 1, self.odometer.reading_px
-
-    def _watch_line(self, track: Track, sighting: Sighting, elapsed_s: float) -> None:
-        past_px = track.x_px - self._geometry.line_column_px
-        if not track.side:
-            moved_px = track.x_px - track.born.x
-            late = (track.born.x - self._geometry.line_column_px) * moved_px > 0
-            # A wheel that enters against the next lane's traffic may be carried off by that, until it is followed.
-            if abs(moved_px) < 0.4 * track.diameter_px or (late and track.seen_step_px is None):
-                return
-            # It came from behind, even if it was first found beyond the line.
-            track.side, track.late = -1 if moved_px > 0 else 1, late
-            speed_px_s = abs(moved_px) / (self._last_s - track.born_s)
-            first_px, last_px = sighting.room_px(EDGE * track.diameter_px)
-            entry_px = track.born.x - first_px if moved_px > 0 else last_px - track.born.x
-            entry_px = min(entry_px, speed_px_s * (track.born_s - self._first_s))
-            track.looks_missed = max(0, entry_px // max(speed_px_s * elapsed_s, self._width_px / PLACES))
-            track.forget_summaries()
-        if past_px * track.side > -DEAD_BAND * track.diameter_px:
-            return
-        track.side = -track.side
-        self._note_crossing(track, past_px)
-        track.late = False
-
-    def _note_crossing(self, track: Track, past_px: float) -> None:
-        at_start = track.born_s - self._first_s < SETTLING_S
-        after_loss = 0 <= track.born_s - self._resumed_s < SETTLING_S
-        if track.late and not self._span.holds(track) and not ((at_start or after_loss) and not self._span.covered):
-            return
-        if self.passage is None and track.quality < TAKEN:
-            return
-        passage = self._open()
-        if after_loss:
-            passage.flags.add(Flag.FRAMES_LOST)
-        if track.late and at_start and passage.start_s - self._first_s < 2 * SETTLING_S:
-            passage.flags.add(Flag.INCOMPLETE)
-            passage.start_s = self._first_s
-        speed_px_s = track.speed_px_s or self.odometer.speed_px_s
-        # A motorcycle's front wheel may be over the line before its passage opens.
-        earliest_s = passage.start_s if track.late else max(min(passage.start_s, self._last_s - 0.1), self._first_s)
-        ago_s = min(max(past_px / speed_px_s, 0), self._last_s - earliest_s) if speed_px_s else 0
-        passage.start_s = min(passage.start_s, self._last_s - ago_s)
-        passage.cross(track, track.side, self.odometer.place_of(track.x_px), self._last_s - ago_s)
-
-    def _part_at_seam(self) -> list[Event]:
-        passage = self.passage
-        if not passage or not passage.seam or passage.announced or len(passage.crossings) == self._crossings_seen:
+        self._felt_s = None
+        if sighting.presence is None or began_s is None or now_s - began_s < LEAST_PRESENCE_S:
             return []
-        self._crossings_seen = len(passage.crossings)
-        if passage.seam.is_brief(self._gaps.wheel_px(passage)):
-            return []
-        front, rear = passage.split_at(passage.seam)
-        return self._close_front(front, rear) if begins_a_vehicle(rear.verdict()) else []
+        nothing = Passage(Layout(), np.zeros((0, FIELDS)), np.zeros(0), [], Reading([], 0, 0), began_s, now_s, None)
+        return [self._recorder.record(nothing)]
 
-    def _close_front(self, front: Passage, rear: Passage) -> list[Event]:
-        self.passage = front
-        events, self.passage = self._close(), rear
+    def _decode(self, open_end: bool = True) -> list[Event]:
+        self._decoded_px, events = self.motion.reading_px, list[Event]()
+        while passage := self._next_passage(open_end):
+            self.counted_tracks = passage.tracks
+            events.append(self._recorder.record(passage))
+        self.tracker.forget_beyond(self.motion.reading_px, CELLS / 2 * self._strip.cell_px)
         return events
 
-    def _end(self, sighting: Sighting, released: bool) -> list[Event]:
-        """Takes each frame in which the line is free, or the presence signal has `released` it."""
-        if (passage := self.passage) is None:
-            return []
-        if released and self._gaps.goes_on(passage, sighting):
-            passage.flags.add(Flag.BOUNDARY)
-            events, self._parted_s = self._close(), self._last_s
-            return events
-        has_settled = self._last_s - self._first_s > 2 * SETTLING_S
-        if not released and not (self._gaps.is_sure(passage, sighting) and has_settled):
-            return self._part_at_seam()
-        seam, is_sure = unseen_gap(passage)
-        if seam:
-            passage.flags.add(Flag.BOUNDARY)
-        return self._close_front(*passage.split_at(seam)) if seam and is_sure else self._close()
+    def _next_passage(self, open_end: bool) -> Passage | None:
+        """Reads the strip from what is settled to the edge of the window, and settles what it can."""
+        assert self._last
+        reading_px, cell_px = self.motion.reading_px, self._strip.cell_px
+        heading = 1 if reading_px > self._settled_px else -1
+        left_px, right_px = (x_px - self._geometry.line_column_px for x_px in self._last.room_px(0, whole=True))
+        coming_px, gone_px = (-left_px, right_px) if heading > 0 else (right_px, -left_px)
+        start_px = self._settled_px - heading * gone_px * bool(self._unseen)
+        cells, places_px = self._strip.between(start_px, reading_px + heading * coming_px)
+        if reading_px == self._settled_px or not len(cells):
+            return None
 
-    def _close(self) -> list[Event]:
-        passage, self.passage, self._crossings_seen = self.passage, None, 0
-        if passage and passage.seam and not (parts := passage.split_at(passage.seam))[1].verdict().axles:
-            passage = parts[0]
-        event = self.recorder.record(passage) if passage else None
-        if passage and event:
-            self._recorded_s = self._last_s
-            self._is_first, self._cut_s = False, self._last_s if Flag.INCOMPLETE in passage.flags else -math.inf
-        return [event] if event else []
+        def cell_of(place_px: float) -> float:
+            return heading * (place_px - places_px.item(0)) / cell_px + 0.5
 
-    def _outlook(self) -> Outlook:
-        in_view = [track for track in self.tracker.tracks if track.hits > 2 and track.side and track.quality >= SURE]
-        crossed = [each.track for each in self.passage.crossings if each.track.hits > 3] if self.passage else []
-        own = [track for track in crossed[-8:] if track.quality >= SURE and self._span.in_lane(track)]
-        wheel = None
-        if shapes := [track.shape_px for track in own or filter(self._span.in_lane, in_view)]:
-            diameter_px, _, row_px = max(shapes, key=lambda shape: shape[1] + shape[0] / 2)
-            wheel = Wheel(self._geometry.line_column_px, row_px, diameter_px, 0)
-        if (passage := self.passage) and (in_view or not passage.casts_shadow or not own):
-            passage.casts_shadow = passage.grounded_frames > max(0.85 * passage.moving_frames, 5)
-        in_passage, has_wheels = self.passage is not None, bool(in_view or crossed)
-        return Outlook(
-            self.odometer.speed_px_s,
-            in_passage,
-            has_wheels,
-            bool(in_view),
-            wheel,
-            bool(own),
-            self._span.far_lane.is_tracked,
-            bool(passage and passage.casts_shadow),
+        tracks = [
+            each for each in self.tracker.tracks if each.quality >= FAINT and 0 <= cell_of(each.place_px) < len(cells)
+        ]
+        tracks = sorted(
+            sorted(tracks, key=lambda each: -each.quality)[:MAX_WHEELS], key=lambda each: cell_of(each.place_px)
         )
+        wheels = np.array(
+            [(cell_of(each.place_px), each.diameter_px / cell_px, each.centre_row_px / cell_px) for each in tracks]
+        )
+        odds, line, reading = evidence.of_cells(cells), cell_of(reading_px), None
+        if tracks:
+            as_axles = evidence.of_wheels(tracks, cells[wheels[:, 0].astype(int)], self._geometry)
+            reading = first_vehicle(odds, wheels, as_axles, bool(self._unseen))
+        reading = wheelless_body(odds[0, : reading.nose if reading else None], not reading and open_end) or reading
+        if reading is None or reading.nose >= line:
+            self.is_open = False
+            if reading is None or open_end or len(reading.axles) < 2:
+                self._settle(places_px, min(int(line), len(cells) - 1), odds[0])
+                return None
+        self.is_open = True
+        tail = len(cells) if reading.tail is None else reading.tail
+        is_overdue = (line - tail) * cell_px > LATEST_WHEELS * self._wheel_px or len(cells) >= CELLS / 2
+        if open_end and not is_overdue and (tail > line or reading.ended < SURELY_ENDED):
+            return None
+        began, settled_px = cell_of(self._settled_px), places_px.item(min(tail, len(cells) - 1))
+        cut_by = Flag.INCOMPLETE if tail > line else self._unseen if reading.nose < began else None
+        self._settled_px = reading_px if tail > line else settled_px if tail > began else self._settled_px
+        self._unseen, self.is_open = None, False
+        if tail <= began:  # It had left the line before the first picture.
+            return self._next_passage(open_end)
+        span, own = slice(reading.nose, max(tail, reading.nose + 2)), [tracks[index] for index in reading.axles]
+        crossed = np.flatnonzero(cells[:, CAPTURE_S])
+
+        def time_at(place_px: float) -> float:
+            return float(np.interp(cell_of(place_px) - 0.5, crossed, cells[crossed, CAPTURE_S]))
+
+        axles = (Axle(it.place_px, it.drift_px, time_at(it.place_px), it.diameter_px, it.centre_row_px) for it in own)
+        ends_px = places_px[span][[0, -1]] + heading * cell_px * np.array([-0.5, 0.5])
+        layout = Layout(tuple(axles), *ends_px.tolist())
+        return Passage(layout, cells[span], places_px[span], own, reading, *map(time_at, ends_px), cut_by)
+
+    def _settle(self, places_px: np.ndarray, line: int, body: np.ndarray) -> None:
+        """No vehicle has reached the line so far. What could yet turn out to be the front of one stays open."""
+        sums = np.cumsum(body[:line][::-1])
+        kept = line - 1 - int(sums.argmax()) if len(sums) and sums.max() > 0 else line
+        self.is_open = kept < line
+        reach_px = LATEST_WHEELS * self._wheel_px
+        for track in self._plain_tracks():
+            if abs(track.place_px - self.motion.reading_px) < reach_px:
+                kept = min(kept, int(np.abs(places_px - track.place_px).argmin()) - 3 * CELLS_A_WHEEL)
+        if kept > 0 and (places_px.item(kept) - self._settled_px) * (self.motion.reading_px - self._settled_px) > 0:
+            self._settled_px, self._unseen = places_px.item(kept) if kept < line else self.motion.reading_px, None

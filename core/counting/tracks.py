@@ -1,254 +1,148 @@
-"""Follows each wheel across the picture, by the step that was measured where it is."""
+"""Gathers the detections of each wheel as it crosses the window, and gives it a place along the traffic."""
 
 import math
-import operator
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 
-import numpy as np
-
-from core.counting.sighting import Sighting
+from core.counting.sighting import Odometer, Sighting
 from core.detection.merge import Wheel
-from core.lane import Lane
+from core.lane import Geometry
 
-MAX_TRACKS = 32
-# Evidence is kept by place in the picture, so that a wheel which stands for minutes weighs no more than one that rolls.
-PLACES = 16
+MAX_TRACKS = 48
+# In diameters. A wheel can be found once its centre is EDGE inside the picture. Looks that are closer together than
+# STRIDE see the same thing, and count as one. From frame to frame, a wheel is within REACH of where it is expected.
+EDGE, STRIDE, REACH = 0.35, 0.25, 0.4
 # A score counts up to this many times the model's threshold.
 SCORE_CAP = 12.0
-PLAIN_SCORE = 5.0
-# A wheel can be found once its centre is this far inside the picture, in diameters.
-EDGE = 0.35
-# A track must be this far past the line, in diameters, to have changed sides, so that jitter crosses nothing.
-DEAD_BAND = 0.15
+# Two detections of one wheel differ in size by less than this, as a logarithm.
+SIZE_SLACK = 0.33
 
 
-def follows(step_px: float, expected_px: float, wheel_px: float) -> bool:
-    """Whether one vehicle could make this step: anything from a repeated frame to a dropped one."""
-    low, high = sorted((0, 2.4 * expected_px))
-    return low - 0.25 * wheel_px < step_px < high + 0.25 * wheel_px
-
-
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Track:
+    """`x_px` is where it is in the picture, or would be. The rest are means of its looks near the counting line."""
+
     x_px: float
-    y_px: float
-    diameter_px: float
-    born: Wheel
-    born_s: float
-    speed_px_s: float | None = None
+    # The last detection, with its row as it would be at the counting line.
+    last: Wheel
+    # Looks at its place that found nothing before it was first found.
+    early_misses: float
+    place_px: float = 0.0
+    diameter_px: float = 0.0
+    centre_row_px: float = 0.0
+    weight: float = 0.0
+    nearest_px: float = math.inf
+    # The odometer's doubt as the wheel crossed the line.
+    drift_px: float = 0.0
     last_seen_s: float = 0.0
-    # Where it was last found, and 1 or −1 for the way that it was going then.
-    seen_x_px: float = 0.0
-    seen_heading: float = 0.0
-    # This frame's step, if the wheel was found in this frame and the one before.
-    seen_step_px: float | None = None
-    hits: int = 0
-    adrift: bool = False
-    # When it was first missed although in plain view, unless it has been found since.
-    lost_s: float | None = None
-    # Whether it was first found beyond the counting line.
-    late: bool = False
-    # −1 left of the line, 1 right of it, 0 until the track has shown where it came from.
-    side: int = 0
-    # Looks that went by, on its way in from the edge, before the wheel was first found.
-    looks_missed: float = 0.0
-    # The brightness of its rings near the counting line.
-    face: np.ndarray | None = None
-    # By place: looks, then sums of score and of score times diameter, ground row and centre row.
-    tally: dict[int, list[float]] = field(default_factory=dict)
+    # By stretch of the picture, so that a wheel which stands for minutes weighs no more than one that rolls.
+    scores: dict[int, float] = field(default_factory=dict)
+    stride_px: float = 0.0
+    # The stretches in which it was found, and the mean score over the better half of all: wheels can be hidden or
+    # slanted for a while. What has stayed in one spot has not been seen to roll, and has less.
+    finds: int = 0
+    quality: float = 0.0
 
-    def add(self, place: int, score: float, shape_px: tuple[float, float, float] = (0, 0, 0)) -> None:
-        """Notes a look at one place, with a score of 0 if the wheel was not found."""
-        sums = self.tally.setdefault(place, [0.0] * 5)
-        sums[:] = map(operator.add, sums, (1, score, *(score * value for value in shape_px)))
-        self.forget_summaries()
-
-    def forget_summaries(self) -> None:
-        for name in ("quality", "shape_px"):
-            vars(self).pop(name, None)
-
-    @cached_property
-    def quality(self) -> float:
-        """The mean score over the better half of the places passed: wheels can be hidden or slanted for a while."""
-        scores = sorted([sums[1] / sums[0] for sums in self.tally.values()], reverse=True)
-        count = max(2, math.ceil((len(scores) + self.looks_missed) / 2))
-        return sum(scores[:count]) / count
-
-    @cached_property
-    def shape_px(self) -> tuple[float, float, float]:
-        """Diameter, ground row and centre row, the rows as at the counting line. Places near the middle count most."""
-        total = diameter = ground = centre = 0.0
-        for place, (looks, score, diameters, grounds, centres) in self.tally.items():
-            weight = (PLACES / 2 + 1 - abs(place - (PLACES - 1) / 2)) ** 2 / looks
-            total, diameter = total + weight * score, diameter + weight * diameters
-            ground, centre = ground + weight * grounds, centre + weight * centres
-        return diameter / total, ground / total, centre / total
+    def note(self, score: float) -> None:
+        stretch = math.floor(self.x_px / self.stride_px)
+        self.scores[stretch] = (self.scores.get(stretch, score) + score) / 2
+        scores = sorted(self.scores.values(), reverse=True)
+        count, self.finds = max(2, math.ceil((len(scores) + self.early_misses) / 2)), len(scores) - scores.count(0)
+        self.quality = sum(scores[:count]) / count * min(self.finds / 3, 1) ** 2
 
 
 class Tracker:
-    def __init__(self, lane: Lane) -> None:
-        self._geometry, self._width_px = lane.geometry, lane.picture.width_px
+    def __init__(self, geometry: Geometry) -> None:
+        self._geometry = geometry
         self.tracks: list[Track] = []
 
-    def expected(self, elapsed_s: float) -> list[Wheel]:
+    def in_picture(self, step_px: float) -> list[Wheel]:
+        """Where the wheels that were lately seen will be after a step, each with its quality as its score."""
+        at_line = self._geometry.ground_at_line_px
         return [
-            Wheel(track.x_px + (track.speed_px_s or 0) * elapsed_s, track.y_px, track.diameter_px, 0)
+            Wheel(x_px := track.x_px + step_px, track.last.y - at_line(x_px, 0), track.last.diameter, track.quality)
             for track in self.tracks
-            if track.hits > 1
+            if abs(track.x_px - track.last.x) < track.last.diameter and len(track.scores) > 1
         ]
 
-    def update(self, sighting: Sighting, elapsed_s: float, lane_speed_px_s: float) -> None:
-        guesses = {track: self._guesses(track, sighting, elapsed_s, lane_speed_px_s) for track in self.tracks}
-        found, new = self._pair(guesses, sighting.wheels)
-        last_frame_s = sighting.capture_s - 1.001 * elapsed_s
-        self._pair_lone(found, new, last_frame_s)
-        for track, steps in guesses.items():
-            wheel = found.get(track)
-            step_px = wheel.x - track.x_px if wheel else steps[0][0]
-            followed = wheel is not None and track.last_seen_s >= last_frame_s
-            track.seen_step_px = step_px if followed else None
-            # A wheel seen once, and then neither found again nor carried by a measured step, could be anywhere.
-            blind = math.isnan(sighting.at(sighting.steps_px, track.x_px)) and self._has_changed(track, sighting)
-            track.adrift = blind and not wheel and track.speed_px_s is None
-            if wheel or track.speed_px_s is not None:
-                speed = step_px / elapsed_s if followed or not wheel else steps[0][0] / elapsed_s
-                track.speed_px_s = speed if track.speed_px_s is None else (track.speed_px_s + speed) / 2
+    def pairs(self, sighting: Sighting) -> list[tuple[Track, Wheel]]:
+        """Each wheel in the window with each track that is like it in size and height, wherever they are."""
+        left_px, width_px = sighting.window_px
+        near = [track for track in self.tracks if abs(track.x_px - left_px - width_px / 2) < width_px]
+        pairs = []
+        for wheel in self._levelled(sighting):
+            for track in near:
+                last = track.last
+                size_slack = SIZE_SLACK + min(abs(wheel.x - last.x) / width_px, 1) / 4
+                if (
+                    abs(wheel.y - last.y) < STRIDE * last.diameter
+                    and abs(math.log(wheel.diameter / last.diameter)) < size_slack
+                ):
+                    pairs.append((track, wheel))
+        return pairs
+
+    def _levelled(self, sighting: Sighting) -> list[Wheel]:
+        (left_px, width_px), at_line = sighting.window_px, self._geometry.ground_at_line_px
+        return [
+            Wheel(x, at_line(x, y), diameter, min(score, SCORE_CAP))
+            for x, y, diameter, score in sighting.wheels
+            if 0 <= x - left_px <= width_px
+        ]
+
+    def update(
+        self,
+        sighting: Sighting,
+        pairs: list[tuple[Track, Wheel]],
+        odometer: Odometer,
+        looks_at: Callable[[float], float],
+    ) -> None:
+        """`looks_at` tells how often a place was searched."""
+        reading_px, step_px, drift_px = odometer.reading_px, odometer.step_px, odometer.drift_px
+        line_px = self._geometry.line_column_px
+        offers = []
+        for track, wheel in pairs:
+            # The longer a wheel has gone unseen, the further the odometer may have drifted.
+            unseen_px = abs(track.x_px + step_px - track.last.x)
+            reach_px = REACH * wheel.diameter + min(unseen_px / 4, REACH * wheel.diameter)
+            if (misfit := abs(wheel.x - track.x_px - step_px) / reach_px) < 1:
+                offers.append((misfit + 1 / (1 + len(track.scores)), len(offers), track, wheel))
+        found: dict[Track, Wheel] = {}
+        for _, _, track, wheel in sorted(offers):
+            if track not in found and wheel not in found.values():
+                found[track] = wheel
+        for wheel in self._levelled(sighting):
+            if wheel not in found.values():
+                track = Track(
+                    wheel.x, wheel, looks_at(reading_px - wheel.x + line_px), stride_px=STRIDE * wheel.diameter
+                )
+                self.tracks.append(track)
+                found[track] = wheel
+        for track in self.tracks:
+            if seen := found.get(track):
+                track.x_px, track.last, track.last_seen_s = seen.x, seen, sighting.capture_s
+                track.note(seen.score)
+                self._measure(track, seen, reading_px, drift_px)
+                continue
             track.x_px += step_px
-            if wheel or step_px:
-                self._note(track, wheel, sighting)
-        self.tracks = [track for track in self.tracks if self._alive(track, sighting)]
-        for wheel in new:
-            if not any(
-                abs(track.x_px - wheel.x) < 0.4 * wheel.diameter and self._alike(track, wheel, 2) for track in found
-            ):
-                self.tracks.append(Track(wheel.x, wheel.y, wheel.diameter, wheel, sighting.capture_s))
-                self._note(self.tracks[-1], wheel, sighting)
+            first_px, last_px = sighting.room_px(EDGE * track.last.diameter)
+            if step_px and sighting.examined and first_px < track.x_px < last_px:
+                track.note(0)
+        self.tracks = [track for track in self.tracks if len(track.scores) < 6 * track.finds]
         if len(self.tracks) > MAX_TRACKS:
             self.tracks = sorted(self.tracks, key=lambda track: -track.quality)[:MAX_TRACKS]
 
-    def _guesses(
-        self, track: Track, sighting: Sighting, elapsed_s: float, lane_speed_px_s: float
-    ) -> list[tuple[float, float]]:
-        """Possible steps, the likeliest first, each with how far off it may be."""
-        diameter, own = track.diameter_px, None if track.speed_px_s is None else track.speed_px_s * elapsed_s
-        ahead_px = track.x_px + (own or 0)
-        measured = float(sighting.at(sighting.steps_px, ahead_px))
-        lane_px = lane_speed_px_s * elapsed_s
-        # A tandem that moves by its own pitch looks as if it stood.
-        by_pitch = abs(lane_px) > 0.9 * diameter and sighting.any_between(sighting.changed, 0, self._width_px)
-        if not self._has_changed(track, sighting):
-            return [(step_px, 0.35 * diameter) for step_px in ((lane_px, 0.0) if by_pitch else (0.0,))]
-        # And it looks the same after two steps as after one. Only its ends tell which.
-        unexpected = by_pitch and abs(measured - lane_px) > 0.5 * diameter
-        if unexpected and self._votes(lane_px, sighting) > self._votes(measured, sighting):
-            measured = lane_px
-        if own is None:
-            if math.isnan(measured):
-                return [(lane_px, 0.55 * diameter)]
-            steps = [measured, lane_px]
-        elif math.isnan(measured):
-            # Recorders drop frames, and halves of frames when they convert a rate.
-            return [(own, 0.4 * diameter + 0.1 * abs(own)), (1.3 * own, 0.3 * diameter + 0.8 * abs(own))]
-        else:
-            near = abs(measured - own) < 0.3 * abs(own)
-            if follows(measured, own, diameter) or track.hits < 3:
-                steps = [own if near else measured, own]
-            else:  # Only a slow wheel can have stopped or turned back. A fast one would be taken for its neighbour.
-                steps = [own, measured] if abs(own) < 0.5 * diameter else [own]
-        # Close to the lens a wheel outruns the body behind it, so the allowance grows with the step.
-        return [(step, min(0.3 * diameter + 0.25 * abs(step), 0.55 * diameter + 0.08 * abs(step))) for step in steps]
-
-    def _votes(self, step_px: float, sighting: Sighting) -> int:
-        """The tracks that this step would take onto a wheel, less those that it would take to where there is none."""
-        votes = 0
-        for track in self.tracks:
-            x_px, (first_px, last_px) = track.x_px + step_px, sighting.room_px(EDGE * track.diameter_px)
-            if track.lost_s is None and first_px < x_px < last_px:
-                near = (wheel for wheel in sighting.wheels if abs(wheel.x - x_px) < 0.3 * track.diameter_px)
-                votes += 1 if any(self._alike(track, wheel) for wheel in near) else -1
-        return votes
-
-    def _has_changed(self, track: Track, sighting: Sighting) -> bool:
-        reach_px = track.diameter_px / 2
-        return sighting.any_between(sighting.changed, track.x_px - reach_px, track.x_px + reach_px)
-
-    def _alike(self, track: Track, wheel: Wheel, slack: float = 1) -> bool:
-        rise_px = wheel.y - track.y_px - self._geometry.ground_slope * (wheel.x - track.x_px)
-        ratio = abs(math.log(wheel.diameter / track.diameter_px))
-        return (
-            ratio < 0.33 * slack
-            and abs(rise_px) < (0.22 * track.diameter_px + 0.05 * abs(wheel.x - track.x_px)) * slack
-        )
-
-    def _pair(
-        self, guesses: dict[Track, list[tuple[float, float]]], wheels: Sequence[Wheel]
-    ) -> tuple[dict[Track, Wheel], list[Wheel]]:
-        """First guesses before second ones, and proven tracks before new ones; then the nearest."""
-        offers = sorted(
-            (rank + (track.hits < 3) / 2 + abs(wheel.x - track.x_px - step) / reach / 2, number, index)
-            for number, (track, steps) in enumerate(guesses.items())
-            for index, wheel in enumerate(wheels)
-            for rank, (step, reach) in enumerate(steps)
-            if -reach < wheel.x - track.x_px - step < reach and self._alike(track, wheel)
-        )
-        tracks, left = list(guesses), dict(enumerate(wheels))
-        found: dict[Track, Wheel] = {}
-        for _, number, index in offers:
-            if tracks[number] not in found and index in left:
-                found[tracks[number]] = left.pop(index)
-        return found, list(left.values())
-
-    def _pair_lone(self, found: dict[Track, Wheel], new: list[Wheel], since_s: float) -> None:
-        """Before a bus in the next lane, the measured step is the bus's. A plain wheel that has only just come and
-        is not where that would take it is then the one like it nearby.
-        """
-        for track in self.tracks:
-            if track.hits == 1 and track not in found and track.born_s >= since_s and track.born.score > PLAIN_SCORE:
-                near = [wheel for wheel in new if abs(wheel.x - track.x_px) < 1.5 * track.diameter_px]
-                near = [wheel for wheel in near if wheel.score > PLAIN_SCORE and self._alike(track, wheel, 0.6)]
-                if len(near) == 1:
-                    found[track] = near[0]
-                    new.remove(near[0])
-
-    def _note(self, track: Track, wheel: Wheel | None, sighting: Sighting) -> None:
-        place = min(max(int(track.x_px / self._width_px * PLACES), 0), PLACES - 1)
-        if wheel:
-            share = 0.5 if track.hits else 1
-            track.y_px += share * (wheel.y - track.y_px)
-            track.diameter_px += share * (wheel.diameter - track.diameter_px)
-            track.hits, track.last_seen_s, track.lost_s = track.hits + 1, sighting.capture_s, None
-            if sighting.faces and (face := sighting.faces.get(wheel)) is not None:
-                track.face = face if track.face is None else 0.7 * track.face + 0.3 * face
-            track.seen_x_px, track.seen_heading = wheel.x, math.copysign(track.hits > 1, track.speed_px_s or 0)
-            score, centre = min(wheel.score, SCORE_CAP), self._geometry.ground_at_line_px(wheel.x, wheel.y)
-            track.add(place, score, (wheel.diameter, centre + wheel.diameter / 2, centre))
+    def _measure(self, track: Track, wheel: Wheel, reading_px: float, drift_px: float) -> None:
+        """Only on its way to the line and at it. Beyond it, the odometer may be following the next vehicle."""
+        past_px = wheel.x - self._geometry.line_column_px
+        if abs(past_px) > max(track.nearest_px + STRIDE * wheel.diameter, wheel.diameter):
             return
-        first_px, last_px = sighting.room_px(EDGE * track.diameter_px)
-        if sighting.examined and first_px <= track.x_px <= last_px:
-            track.add(place, 0)
-            track.lost_s = track.lost_s or sighting.capture_s
+        weight = wheel.score / (1 + (past_px / wheel.diameter) ** 2)
+        track.nearest_px, track.weight = min(track.nearest_px, abs(past_px)), 0.8 * track.weight + weight
+        share = weight / track.weight
+        track.place_px += math.sqrt(share) * (reading_px - past_px - track.place_px)
+        track.drift_px += math.sqrt(share) * (drift_px - track.drift_px)
+        track.diameter_px += share * (wheel.diameter - track.diameter_px)
+        track.centre_row_px += share * (wheel.y - track.centre_row_px)
 
-    def _alive(self, track: Track, sighting: Sighting) -> bool:
-        if not -track.diameter_px < track.x_px < self._width_px + track.diameter_px:
-            # One more frame, in which the counter sees on which side it left.
-            return track.side == -math.copysign(1, track.x_px)
-        # A wheel that has left the picture is not brought back by the next lane's traffic.
-        if track.adrift or (track.x_px - track.seen_x_px) * track.seen_heading < -1.5 * track.diameter_px:
-            return False
-        born = track.born
-        if track.side == 0 and any(
-            math.dist(wheel[:2], born[:2]) < 0.2 * born.diameter for wheel in sighting.standing_wheels
-        ):
-            return False
-        unseen_s, row_px = sighting.capture_s - track.last_seen_s, track.y_px + track.diameter_px / 2
-        # A far wheel that a vehicle has hidden would ride along on it, and take over that vehicle's raised wheels.
-        if (
-            track.lost_s
-            and unseen_s > 0.2
-            and self._geometry.ground_at_line_px(track.x_px, row_px) < self._geometry.far_ground_row_px
-        ):
-            return False
-        # Where the background shows, there is no wheel, however long it has been expected there.
-        return unseen_s < 0.5 or sighting.at(sighting.cover, track.x_px) > 1
+    def forget_beyond(self, reading_px: float, reach_px: float) -> None:
+        self.tracks = [track for track in self.tracks if abs(track.place_px - reading_px) < reach_px]

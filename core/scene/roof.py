@@ -1,44 +1,55 @@
-"""Finds the top of whatever hides the background, in a few columns of the thumbnail."""
+"""Finds the top of whatever hides the remembered lane, in the columns around the counting line."""
 
+import cv2
 import numpy as np
 from numba import njit
 
-from core.scene.edges import CELL_PX, DOWN
+from core.lane import Lane
+from core.scene.columns import LOG_LEVELS
+from core.scene.thumbnail import COLUMNS, Thumbnail
 
-# A white roof against the sky hides no cell. It is a level edge of at least this gradient where the sky had none.
-FAINT_EDGE = 12
-
-
-@njit(inline="always")
-def _new_edge(edges: np.ndarray, background: np.ndarray, y: int, first: int, last: int) -> tuple[float, float]:
-    """The mean gradient downwards that some columns have gained, and the mean size of what they had."""
-    gained = had = 0.0
-    for x in range(first, last):
-        gained, had = gained + edges[DOWN, y, x] - background[DOWN, y, x], had + abs(background[DOWN, y, x])
-    return abs(gained) / (last - first), had / (last - first)
+# Rows of the outline's picture to the smallest wheel, which makes a row about 2 cm.
+ROWS_A_WHEEL = 24
+# A row is hidden if its edges differ from the remembered ones by this much, in the logarithm: more than noise does.
+# A white roof against the sky differs by little more.
+HIDDEN = 0.045
 
 
-@njit("f8(i2[:, :, ::1], i2[:, :, ::1], f4[:, ::1], i8)", cache=True, nogil=True)
-def roof_row(edges: np.ndarray, background: np.ndarray, hidden: np.ndarray, cell: int) -> float:
-    """The outline's row in one column of cells, in thumbnail pixels: 0 if it is above the picture, NaN if none."""
-    top, left = 0, cell * CELL_PX
-    while top < edges.shape[1] and hidden[top // CELL_PX, cell] <= 1:
-        top += CELL_PX
-    if top == edges.shape[1]:
-        return np.nan
-    if top == 0:
-        return 0.0
-    for y in range(1, top - CELL_PX // 2):
-        gained, had = _new_edge(edges, background, y, max(left - 2, 0), min(left + CELL_PX + 2, edges.shape[2]))
-        if gained > FAINT_EDGE + 2 * had:
-            return y + 1.0
-    first, last, strongest = top - CELL_PX // 2, min(top + 2 * CELL_PX, edges.shape[1]), 0.0
-    strengths = np.zeros(last - first + 1)
-    for y in range(first, last):
-        strengths[y - first] = _new_edge(edges, background, y, left + 1, left + 3)[0]
-        strongest = max(strongest, strengths[y - first])
-    # The first peak that is not small beside the strongest: a roof's edge may be fainter than the windows under it.
-    peak = 0
-    while strengths[peak] < min(0.3 * strongest, 2 * FAINT_EDGE) or strengths[peak + 1] > strengths[peak]:
-        peak += 1
-    return first + peak + 0.5
+@njit("f4[::1](f4[:, ::1])", cache=True, nogil=True)
+def _tops(difference: np.ndarray) -> np.ndarray:
+    """For each column, the first row at which the difference steps and stays: a roof's edge. A speck does not stay,
+    and a change of light does not step. 0 if the very first rows are hidden.
+    """
+    rows, columns = difference.shape
+    tops = np.full(columns, rows, np.float32)
+    for x in range(columns):
+        for y in range(rows - 6):
+            above, step = difference[max(y - 2, 0), x], difference[y + 1, x] - difference[max(y - 1, 0), x]
+            stays = np.abs(difference[y + 1 : y + 7, x] - above).mean() > HIDDEN
+            if (abs(step) > HIDDEN and stays) or (y == 0 and abs(above) > 3 * HIDDEN):
+                # The edge lies where the difference is half-way.
+                after = abs(difference[y + 2, x] - difference[y, x]) > abs(step)
+                tops[x] = y + 1 + after if y > 1 else 0
+                break
+    return tops
+
+
+class Roof:
+    def __init__(self, lane: Lane, thumbnail: Thumbnail) -> None:
+        geometry, shrink = lane.geometry, lane.picture.shrink
+        rows = min(round(geometry.far_ground_row_px / shrink), lane.picture.height_px // shrink)
+        left_px, right_px = thumbnail.left_px, thumbnail.left_px + thumbnail.width_px
+        self._crop = (slice(rows), slice(round(left_px / shrink), round(right_px / shrink)))
+        self._size = (COLUMNS, max(min(rows, round(ROWS_A_WHEEL * rows * shrink / geometry.min_wheel_px)), 8))
+        self._row_px = rows * shrink / self._size[1]
+        self._memory: np.ndarray | None = None
+
+    def rows_px(self, working: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """The outline's row in each column. `shares` says how far each column's memory is to follow the picture."""
+        now = cv2.LUT(cv2.resize(cv2.blur(working[self._crop], (3, 1)), self._size), LOG_LEVELS)
+        if self._memory is None:
+            self._memory = now.copy()
+        difference = now - self._memory
+        self._memory += shares * difference
+        # The exposure may have changed since.
+        return _tops(difference - np.median(difference[:4])) * self._row_px

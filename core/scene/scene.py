@@ -1,191 +1,94 @@
-"""Reads cover and motion from each frame."""
+"""Reads each frame: what its columns show, and how that has moved."""
 
 import math
 
+import cv2
 import numpy as np
 from numba import njit
 
-from core.counting.sighting import Outlook, Sighting
-from core.detection.merge import Wheel
+from core.counting.sighting import BODY, CHANNELS, COUPLING, ROOF, SHADES, Sighting
 from core.lane import Lane
-from core.scene.background import TRUSTED_S, Background
-from core.scene.correlation import moving_edges
-from core.scene.cover import columns_of
-from core.scene.edges import ACROSS, edges_of
-from core.scene.motion import MotionMeter
-from core.scene.noise import Noise
-from core.scene.roof import roof_row
-from core.scene.steadier import Steadier
-from core.scene.thumbnail import HEIGHT_IN_WHEELS, Thumbnail
+from core.scene.columns import LOG_LEVELS, ColumnModel, planes_of
+from core.scene.flow import flow_of
+from core.scene.roof import Roof
+from core.scene.thumbnail import COLUMNS, FINE, ROWS, Thumbnail, coarse
 
-REFRESH_POINTS_S = 0.5
-# How long a vehicle may stand, and how long a change without any wheel, before either becomes background;
-# and either of them, before the empty lane has ever been seen.
-STANDING_S, UNEXPLAINED_S, GLIMPSED_S = 3600.0, 10.0, 0.8
-LIGHT_S = 0.4
-# Every vehicle shows within this many of its own wheels above their centres.
-DECK = 1.4
-# A moving vehicle can show a blank, unchanging side for this many of the largest wheels.
-BLANK_LENGTH = 12.0
+# The model is asked again after this long, or once the traffic has moved by this share of the window.
+READ_EVERY_S, READ_EVERY_WINDOW = 0.11, 0.08
+# The remembered lane follows the picture with these time constants: where the model sees no vehicle, and anywhere.
+CLEAR_MEMORY_S, COVERED_MEMORY_S = 0.5, 60.0
+# Wheels are searched for again once some pixels of the thumbnail have changed by this much, in the logarithm.
+NOTICEABLE = 0.12
+# A column's hold on the counting line falls by this factor with each clear column between them.
+GAP_LOSS = 0.8
 
 
-@njit("b1[::1](b1[::1], f8[::1], b1[::1], b1[::1], b1[::1])", cache=True, nogil=True)
-def _held_now(
-    held: np.ndarray, steps_px: np.ndarray, own: np.ndarray, changed: np.ndarray, free: np.ndarray
-) -> np.ndarray:
-    """The columns in which something moved and has not been seen to move on. A block of steps is two columns."""
-    out = np.empty_like(held)
-    for block in range(len(own)):
-        left, right = 2 * block, 2 * block + 1
-        moved_on = (changed[left] or changed[right]) and abs(steps_px[block]) > 0.5
-        out[left] = out[right] = ((held[left] and not moved_on) or own[block]) and not (free[left] and free[right])
-    return out
+@njit("f4[::1](f4[::1], f8)", cache=True, nogil=True)
+def line_weights(covered: np.ndarray, line: float) -> np.ndarray:
+    """From each column's chance of being covered, and the counting line's column. Two queued vehicles move
+    differently, and in a slanted view so do the two ends of one; the motion that counts is that at the line.
+    """
+    weights = np.empty_like(covered)
+    for first, last, stride in ((int(line), len(covered), 1), (int(line), -1, -1)):
+        hold = 1.0
+        for column in range(first, last, stride):
+            weights[column] = hold * covered[column] / (1 + (4 * (column - line) / len(covered)) ** 2)
+            hold *= GAP_LOSS + (1 - GAP_LOSS) * covered[column]
+    return weights * np.float32(covered.max() / (weights.max() + 1e-12))
 
 
 class Scene:
     def __init__(self, lane: Lane) -> None:
-        self._geometry = geometry = lane.geometry
-        self.thumbnail = thumbnail = Thumbnail(lane)
-        self._meter = MotionMeter(thumbnail.width, geometry.max_wheel_px / thumbnail.px)
-        self._steadier, self._noise = Steadier(), Noise()
-        self._finds_roofs = lane.scale is not None
-        self.background: Background | None = None
-        self._before = np.zeros((3, thumbnail.height, thumbnail.width), np.int16)
-        self._last_s = self._points_s = 0.0
-        self._width_px = lane.picture.width_px
-        self._held = self._nowhere = np.zeros(thumbnail.cells[1], bool)
-        # False if the last frame shows the empty lane, or nothing that the one before did not.
+        picture = lane.picture
+        self.thumbnail = thumbnail = Thumbnail(lane.geometry, (picture.width_px, picture.height_px), picture.shrink)
+        self._model, self._roof = ColumnModel(), Roof(lane, thumbnail) if lane.scale else None
+        self._window_px = (thumbnail.left_px, thumbnail.width_px)
+        self._line = min((lane.geometry.line_column_px - thumbnail.left_px) / thumbnail.width_px * COLUMNS, COLUMNS - 1)
+        self._weights = np.zeros(COLUMNS, np.float32)
+        self._last_s = self._read_s = -math.inf
+        self._way_px = 0.0
+        # False if the last frame shows nothing that the last one worth searching did not.
         self.worth_searching = True
-        self._first = True
 
-    def look(self, working: np.ndarray, capture_s: float, outlook: Outlook) -> Sighting:
-        small, elapsed_s = self.thumbnail.of(working), capture_s - self._last_s
-        if self._noise.measure(small, elapsed_s):
-            self.background = None
-        small = self._noise.smoothed(small)
-        edges = edges_of(small)
-        self._first = self.background is None
-        if self.background is None:
-            self.background, self._before, elapsed_s = Background(edges), edges, 1e-3
-        background = self.background
-        if (steadied := self._steadied(small, edges, background, capture_s)) is not None:
-            edges = edges_of(steadied)
-        background.compare(edges, self._noise.excess)
-        cover, columns, any_hidden = columns_of(
-            edges,
-            background.edges,
-            background.hidden,
-            background.changed,
-            self.thumbnail.level_rows_px,
-            self._limits_px(outlook),
+    def look(self, working: np.ndarray, capture_s: float, speed_px_s: float) -> Sighting:
+        """`speed_px_s` is the counter's hint of how soon the model must be asked again."""
+        grey = self.thumbnail.fine(working)
+        fine, small = cv2.LUT(grey, LOG_LEVELS), cv2.LUT(coarse(grey), LOG_LEVELS)
+        if math.isinf(self._last_s):
+            self._grey, self._fine, self._small, self._memory = grey, fine, small, fine.copy()
+            self._searched, self._last_s = np.zeros_like(small), capture_s
+        self.worth_searching = np.count_nonzero(cv2.absdiff(small, self._searched) > NOTICEABLE) > ROWS / 8
+        if self.worth_searching:
+            self._searched = small
+        self._way_px += abs(speed_px_s) * (capture_s - self._last_s)
+        is_covered = self._weights.max() > 0.5
+        columns = flow = None
+        if (
+            capture_s - self._read_s > READ_EVERY_S
+            or self._way_px > READ_EVERY_WINDOW * self.thumbnail.width_px
+            or (self.worth_searching and not speed_px_s and capture_s - self._read_s > READ_EVERY_S / 2)
+        ):
+            columns = self._read(working, fine, small, capture_s)
+        if self.worth_searching or is_covered:
+            flow = flow_of(fine, self._fine, self._memory, np.repeat(np.sqrt(self._weights), FINE))
+        change = cv2.norm(grey, self._grey, cv2.NORM_L1) / grey.size
+        self._grey, self._fine, self._small, self._last_s = grey, fine, small, capture_s
+        step_px = self.thumbnail.width_px / (FINE * COLUMNS)
+        return Sighting(capture_s, self._window_px, columns, self._weights, flow, step_px, change)
+
+    def _read(self, working: np.ndarray, fine: np.ndarray, small: np.ndarray, capture_s: float) -> np.ndarray:
+        columns = np.zeros((CHANNELS, COLUMNS), np.float32)
+        columns[: SHADES.start] = self._model.read(
+            planes_of(small, self._small, coarse(self._memory), self.thumbnail.depths)
         )
-        grounded, changed, free, shaded, tall = columns
-
-        steps, any_changed = self._meter.unknown, bool(np.count_nonzero(changed))
-        if any_changed:
-            trusted = background.seen_s > min(TRUSTED_S, 1.5 * elapsed_s)
-            now = moving_edges(
-                edges[ACROSS], self._before[ACROSS], background.edges[ACROSS], background.changed, trusted
-            )
-            before = moving_edges(
-                self._before[ACROSS], edges[ACROSS], background.edges[ACROSS], background.changed, trusted
-            )
-            steps = self._meter.measure(now, before, elapsed_s, outlook.speed_px_s * elapsed_s / self.thumbnail.px)
-            if not outlook.has_wheels and any_hidden:
-                self._forget_ghost(edges, background)
-
-        self._held = _held_now(self._held, steps.px, steps.own, changed, free)
-        idle = ~self._held if outlook.idle else self._nowhere
-        background.learn(edges, elapsed_s, free, *self._wait_s(background, outlook, elapsed_s), idle)
-        self.worth_searching = any_changed and any_hidden
-        self._before, self._last_s = edges, capture_s
-        steps_px = steps.px * self.thumbnail.px
-        roof = self._roof(edges, background, outlook.speed_px_s * elapsed_s) if self._finds_roofs else []
-        return Sighting(
-            capture_s,
-            self._width_px,
-            cover,
-            grounded,
-            changed,
-            steps_px,
-            self._held,
-            steps.keeping_pace,
-            roof=roof,
-            shaded=shaded,
-            tall=tall,
-        )
-
-    def _limits_px(self, outlook: Outlook) -> tuple[float, float, float, float, float]:
-        geometry, ground_px = self._geometry, self._geometry.far_ground_row_px
-        top_px = ground_px - HEIGHT_IN_WHEELS * geometry.max_wheel_px
-        bottom_px = shadows_px = ground_px - 0.2 * geometry.min_wheel_px
-        if wheel := outlook.wheel:
-            # No deck is higher. Above it, clouds and trees could hold the passage open.
-            top_px = max(top_px, wheel.y - DECK * wheel.diameter) if outlook.has_crossed else top_px
-            bottom_px = max(bottom_px, wheel.y + 0.1 * wheel.diameter)
-            # Shadows lie on the road, and every body is higher than its wheels. Only drawbars and low decks share rows.
-            shadows_px = max(wheel.y - 0.55 * wheel.diameter, ground_px - 0.8 * geometry.min_wheel_px)
-            if outlook.far_vehicle:  # Its shadow falls on the far part of this lane.
-                ground_px += 0.55 * max(wheel.y + wheel.diameter / 2 - ground_px, 0)
-        tall_px = wheel.y - 0.6 * wheel.diameter if wheel and outlook.has_crossed else math.inf
-        return top_px, shadows_px, bottom_px, ground_px - self.thumbnail.cell_px / 2, tall_px
-
-    def _roof(self, edges: np.ndarray, background: Background, step_px: float) -> list[tuple[float, float]]:
-        """The outline over as many columns as pass the line in a frame."""
-        thumbnail = self.thumbnail
-        line, reach = (
-            int(self._geometry.line_column_px / thumbnail.cell_px),
-            int(abs(step_px) / thumbnail.cell_px / 2) + 1,
-        )
-        return [
-            ((cell + 0.5) * thumbnail.cell_px, row * thumbnail.row_px)
-            for cell in range(max(line - reach, 0), min(line + reach + 1, thumbnail.cells[1]))
-            if (row := roof_row(edges, background.edges, background.hidden, cell)) >= 0
-        ]
-
-    def _wait_s(self, background: Background, outlook: Outlook, elapsed_s: float) -> tuple[np.ndarray, float]:
-        """The least time, for each column, and the most for which a still picture may yet be a vehicle."""
-        longest_s = STANDING_S if outlook.has_wheels else UNEXPLAINED_S
-        speed = abs(outlook.speed_px_s) / self._geometry.max_wheel_px
-        standing = self._held | (outlook.in_passage and speed < 0.3)
-        # Against a memory that was only ever a glimpse, the empty lane itself looks like a standing vehicle.
-        glimpsed = not outlook.wheels_in_view and background.is_glimpse
-        most_s = min(longest_s, BLANK_LENGTH / max(speed, 1e-6)) if outlook.in_passage else longest_s
-        # What changes in an idle lane without moving is light, and would hold the next passage open.
-        most_s = LIGHT_S if outlook.idle else most_s
-        return np.where(standing, GLIMPSED_S if glimpsed else longest_s, 1.5 * elapsed_s), most_s
-
-    def _steadied(
-        self, small: np.ndarray, edges: np.ndarray, background: Background, capture_s: float
-    ) -> np.ndarray | None:
-        if capture_s - self._points_s > REFRESH_POINTS_S or not self._steadier.ready:
-            trusted = background.seen_s >= min(TRUSTED_S, 0.5 * background.seen_s.max())
-            self._steadier.choose_points(background.edges, trusted)
-            self._points_s = capture_s
-        return self._steadier.steadied(small, edges, background.edges)
-
-    def _forget_ghost(self, edges: np.ndarray, background: Background) -> None:
-        """A vehicle that stood there from the start was learnt as background. It shows as background that moves."""
-        hidden = background.hidden > 1
-        now = moving_edges(edges[ACROSS], background.edges[ACROSS], background.edges[ACROSS], hidden, hidden)
-        learnt = moving_edges(background.edges[ACROSS], edges[ACROSS], edges[ACROSS], hidden, hidden)
-        moved = self._meter.measure(now, learnt, 0.1, 0, least_fit=0.6)
-        if np.count_nonzero(moved.own) >= 3:
-            columns = np.flatnonzero(hidden.any(axis=0))
-            background.forget(slice(columns[0], columns[-1] + 1))
-
-    def is_background(self, wheel: Wheel) -> bool:
-        """Whether a wheel, such as a parked car's, is part of the empty lane's picture."""
-        assert self.background
-        background, cells = self.background, self.thumbnail.cells_around(wheel.x, wheel.y, 0.4 * wheel.diameter)
-        hidden = background.hidden[cells]
-        if self._first or np.count_nonzero(hidden > 1) >= 0.25 * hidden.size:
-            return False
-        # One wheel of a vehicle that was in view from the start may arrive just where another was learnt.
-        return np.count_nonzero(background.changed[cells] & (background.seen_s[cells] < TRUSTED_S)) < 0.5 * hidden.size
-
-    @property
-    def sway_px(self) -> tuple[float, float]:
-        """How far the last frame was off its usual place, in camera pixels."""
-        x, y = self._steadier.offset_px
-        return x * self.thumbnail.px, y * self.thumbnail.px
+        columns[SHADES] = cv2.resize(small, columns[SHADES].shape[::-1], interpolation=cv2.INTER_AREA)
+        clear = 1 / (1 + np.exp(np.minimum(columns[[BODY, COUPLING]], 30)).sum(axis=0))
+        self._weights = line_weights(1 - clear, self._line)
+        elapsed_s, self._read_s, self._way_px = min(capture_s - self._read_s, CLEAR_MEMORY_S), capture_s, 0.0
+        # A vehicle's front and back show beyond its side, so only what is well clear of it is remembered.
+        well_clear = cv2.erode(clear[None], np.ones((1, COLUMNS // 16 + 1), np.uint8))[0] ** 4
+        shares = elapsed_s * (well_clear / CLEAR_MEMORY_S + 1 / COVERED_MEMORY_S)
+        self._memory += np.repeat(shares, FINE) * (fine - self._memory)
+        if self._roof:
+            columns[ROOF] = self._roof.rows_px(working, shares)
+        return columns

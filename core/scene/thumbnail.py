@@ -1,59 +1,51 @@
-"""Cuts the lane's rows from the working picture, at a size where the smallest wheel is a few cells wide."""
-
-import math
+"""Cuts the lane's rows around the counting line from the working picture, level and at one fixed size."""
 
 import cv2
 import numpy as np
 
-from core.lane import Lane
-from core.scene.edges import CELL_PX, LOG_CURVE
-from core.shrink import shrunk
+from core.lane import Geometry
 
-MIN_WHEEL_PX = 10
-WIDTH_RANGE_PX = (96, 400)
-BLOCK_PX = 2 * CELL_PX
-# Every vehicle shows within this many of the largest wheels above the road. Higher up there are only trees and flags.
-HEIGHT_IN_WHEELS = 1.9
+# The column model was trained at this size. Flow is measured on FINE times as many columns.
+ROWS, COLUMNS, FINE = 40, 64, 3
+# In the lane's largest wheels: the widest window, which holds a drawbar and what it joins; the height above the lane's
+# far edge, within which every vehicle shows; and the road in front, which a nearer lane's traffic hides.
+WINDOW_WHEELS, ABOVE_WHEELS, BELOW_WHEELS = 4.5, 1.0, 0.1
 
 
 class Thumbnail:
-    """`px` is the camera's pixels to one of the thumbnail's; `cell_px` is in the camera's."""
+    """Lengths are camera pixels. The window is `width_px` wide from `left_px`."""
 
-    def __init__(self, lane: Lane) -> None:
-        picture, geometry, shrink = lane.picture, lane.geometry, lane.picture.shrink
-        width = np.clip(picture.width_px * MIN_WHEEL_PX / geometry.min_wheel_px, *WIDTH_RANGE_PX)
-        self.width = max(1, int(min(width, picture.width_px // shrink) // BLOCK_PX)) * BLOCK_PX
-        self.px = picture.width_px / self.width
-        self.cell_px = self.px * CELL_PX
-        ground_rows = lane.search().ground_rows_px
-        assert ground_rows
-        far_px, near_px = (row * shrink for row in ground_rows)
-        bottom_px = min(picture.height_px, near_px + self.cell_px)
-        top_px = max(0, min(far_px - HEIGHT_IN_WHEELS * geometry.max_wheel_px, bottom_px - 4 * self.cell_px))
-        if lane.scale:  # Heights are measured too.
-            top_px = 0
-        self._rows = slice(int(top_px / shrink), int(bottom_px / shrink))
-        self.height = max(1, round((bottom_px - top_px) / self.cell_px)) * CELL_PX
-        self.cells = (self.height // CELL_PX, self.width // CELL_PX)
-        cell_height_px = (self._rows.stop - self._rows.start) * shrink / self.cells[0]
-        self.row_px, self.first_row_px = cell_height_px / CELL_PX, self._rows.start * shrink
-        self.cell_columns_px = (np.arange(self.cells[1]) + 0.5) * self.cell_px
-        self.cell_rows_px = self._rows.start * shrink + (np.arange(self.cells[0]) + 0.5) * cell_height_px
-        # Each cell's row once the road's slope is taken out.
-        self.level_rows_px = self.cell_rows_px[:, None] + geometry.ground_at_line_px(self.cell_columns_px, 0)  # type: ignore[arg-type]
+    def __init__(self, geometry: Geometry, size_px: tuple[int, int], shrink: int = 1) -> None:
+        wheel_px, line_px = geometry.max_wheel_px, geometry.line_column_px
+        self.width_px = min(size_px[0], WINDOW_WHEELS * wheel_px)
+        self.left_px = min(max(line_px - self.width_px / 2, 0), size_px[0] - self.width_px)
+        self.columns_px = self.left_px + (np.arange(COLUMNS) + 0.5) * self.width_px / COLUMNS
+        bottom_px = min(geometry.near_ground_row_px + BELOW_WHEELS * wheel_px, size_px[1])
+        top_px = max(min(geometry.far_ground_row_px, bottom_px) - ABOVE_WHEELS * wheel_px, 0)
+        rows_px = top_px + (np.arange(ROWS) + 0.5) * (bottom_px - top_px) / ROWS
+        # (2, ROWS): how far each row is below the lane's far edge and its near edge, in wheels.
+        self.depths = (rows_px - np.c_[[geometry.far_ground_row_px, geometry.near_ground_row_px]]) / wheel_px
 
-    def cells_around(self, x_px: float, y_px: float, reach_px: float) -> tuple[slice, slice]:
-        """The cells whose middles lie within `reach_px`, or within a cell, of a point."""
-        reach = max(reach_px / self.cell_px, 1)
-        row, column = (y_px - self.first_row_px) / (CELL_PX * self.row_px) - 0.5, x_px / self.cell_px - 0.5
-        rows, columns = (slice(max(math.ceil(at - reach), 0), max(math.ceil(at + reach), 0)) for at in (row, column))
-        return rows, columns
+        across, down = self.width_px / (FINE * COLUMNS), (bottom_px - top_px) / ROWS
+        first_px = self.left_px + across / 2
+        first_row_px = rows_px[0] + geometry.ground_slope * (first_px - line_px)
+        warp = np.array([[across, 0, first_px], [geometry.ground_slope * across, down, first_row_px]]) / shrink
+        self._box = (max(round(across / shrink), 1), max(round(down / shrink), 1))
+        # A box of even size is not centred on its pixel.
+        warp[:, 2] -= [side % 2 / 2 for side in self._box]
+        corners = warp @ np.array([[0, 0, FINE * COLUMNS, FINE * COLUMNS], [0, ROWS, 0, ROWS], [1, 1, 1, 1]])
+        first, last = np.maximum(corners.min(axis=1) - self._box, 0).astype(int), corners.max(axis=1) + self._box
+        self._crop = (slice(first[1], int(last[1])), slice(first[0], int(last[0])))
+        warp[:, 2] -= first
+        self._warp = warp
 
-    def of(self, working: np.ndarray) -> np.ndarray:
-        """uint8 logarithms of brightness."""
-        picture = working[self._rows]
-        while picture.shape[1] >= 2 * self.width and len(picture) > 1:
-            picture = shrunk(picture, 2)
-        # The blur evens out what bilinear shrinking leaves of fine texture, which would flicker as it moves.
-        small = cv2.resize(cv2.GaussianBlur(picture, (3, 3), 0), (self.width, self.height))
-        return cv2.LUT(small, LOG_CURVE)
+    def fine(self, working: np.ndarray) -> np.ndarray:
+        """uint8 (ROWS, FINE × COLUMNS)."""
+        flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (FINE * COLUMNS, ROWS)
+        smooth = cv2.blur(working[self._crop], self._box)
+        return cv2.warpAffine(smooth, self._warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def coarse(fine: np.ndarray) -> np.ndarray:
+    """uint8 (ROWS, COLUMNS)."""
+    return cv2.resize(fine, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)

@@ -5,7 +5,6 @@ from statistics import median
 import numpy as np
 
 from core.budget import Clock
-from core.counting.axles import FAINT
 from core.detection.model import Model
 from core.events import Event, Vehicle
 from core.frame import Frame
@@ -23,6 +22,8 @@ from core.view.watch import LOOK_EVERY_S, ViewWatch
 # The first frames pay for loading code.
 WARMING_FRAMES = 2
 SMEARS_A_VEHICLE = 40
+# A smeared wheel is a faint one, so those down to this share of the threshold are measured.
+SMEAR_SCORE = 0.5
 
 
 def size_mismatch(lane: Lane, size: tuple[int, int]) -> Finding | None:
@@ -57,25 +58,24 @@ class Inspection:
         self._measure_wheels(frame)
         self.empty_lane.add(frame)
         if self._watch and frame.capture_s >= self._next_look_s and not frame.damaged:
-            self._watch.look(Snapshot(frame), self._pipeline.counter.outlook.has_wheels)
+            self._watch.look(Snapshot(frame), self._pipeline.counter.has_wheels)
             self._next_look_s = frame.capture_s + LOOK_EVERY_S
 
     def _measure_wheels(self, frame: Frame) -> None:
         counter, sighting = self._pipeline.counter, self._pipeline.sighting
-        if counter.passage is None or sighting is None:
+        if not counter.is_open or sighting is None:
             self._speeds_px_s, self._smears = [], []
             return
         for wheel in sighting.wheels[:1]:
-            if counter.odometer.measured:
-                self._speeds_px_s.append(abs(counter.odometer.speed_px_s))
-            whole = min(wheel.x, sighting.width_px - wheel.x) > wheel.diameter / 2
-            if whole and wheel.score >= FAINT and len(self._smears) < SMEARS_A_VEHICLE:
+            if counter.motion.measured:
+                self._speeds_px_s.append(abs(counter.motion.speed_px_s))
+            whole = min(wheel.x, frame.luma.shape[1] - wheel.x) > wheel.diameter / 2
+            if whole and wheel.score >= SMEAR_SCORE and len(self._smears) < SMEARS_A_VEHICLE:
                 self._smears.append(smear(frame.luma, wheel.x, wheel.y, wheel.diameter))
 
     def _note(self, events: list[Event]) -> None:
         for vehicle in (event for event in events if isinstance(event, Vehicle)):
-            verdict, speed_px_s = self._pipeline.counter.recorder.verdict, median(self._speeds_px_s or [0.0])
-            self._passed.append(Passed(vehicle, verdict, speed_px_s, tuple(self._smears)))
+            self._passed.append(Passed(vehicle, median(self._speeds_px_s or [0.0]), tuple(self._smears)))
 
     def findings(self) -> list[Finding]:
         """Ends the inspection, which needs at least one frame."""
@@ -100,7 +100,7 @@ class Inspection:
 
     def _of_traffic(self) -> list[Finding]:
         lane, periods_s = self._lane, np.diff(self._captures_s)
-        seen = [each for each in self._passed if each.verdict.axles]
+        seen = [each for each in self._passed if each.vehicle.layout.axles]
         findings = [
             Finding(check, Grade.SKIP, "No wheels were seen.")
             for check in (traffic_checks.SIZE, traffic_checks.CUT, traffic_checks.SMEAR)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.counting.axles import Verdict
 from core.counting.tracks import EDGE
 from core.events import Flag, Vehicle
 from core.lane import Lane
@@ -33,7 +32,6 @@ class Passed:
     """A vehicle, with its speed in the picture and the smears that were measured on its wheels."""
 
     vehicle: Vehicle
-    verdict: Verdict
     speed_px_s: float
     smears: tuple[float, ...]
 
@@ -63,7 +61,7 @@ def wheels_found(passed: list[Passed]) -> Finding:
 
 
 def wheel_size(lane: Lane, passed: list[Passed]) -> Finding:
-    sizes_px, geometry = [each.verdict.diameter_px for each in passed], lane.geometry
+    sizes_px, geometry = [each.vehicle.layout.diameter_px for each in passed], lane.geometry
     found, small_px = (
         f"Wheels of {min(sizes_px):.0f} to {max(sizes_px):.0f} px",
         -_of_many([-size for size in sizes_px]),
@@ -78,9 +76,9 @@ def wheel_size(lane: Lane, passed: list[Passed]) -> Finding:
 
 
 def whole_wheels(lane: Lane, passed: list[Passed]) -> Finding:
-    verdicts, height_px = [each.verdict for each in passed], lane.picture.height_px
-    below = _of_many([(each.ground_row_px - height_px) / each.diameter_px for each in verdicts])
-    above = _of_many([1 - each.ground_row_px / each.diameter_px for each in verdicts])
+    layouts, height_px = [each.vehicle.layout for each in passed], lane.picture.height_px
+    below = _of_many([(each.ground_row_px - height_px) / each.diameter_px for each in layouts])
+    above = _of_many([1 - each.ground_row_px / each.diameter_px for each in layouts])
     if (cut := max(below, above)) <= CUT_WARNS:
         return Finding(CUT, Grade.PASS, "The wheels fit into the picture.")
     found = f"The picture's {'bottom' if below > above else 'top'} edge cuts off {cut:.0%} of the wheels."
@@ -98,7 +96,7 @@ def frame_rate(lane: Lane, passed: list[Passed], periods_s: np.ndarray) -> Findi
     found = f"{1 / period_s:.1f} fps"
     # A wheel stays in the picture for this many frames.
     looks = [
-        (lane.picture.width_px - 2 * EDGE * each.verdict.diameter_px) / (each.speed_px_s * period_s)
+        (lane.picture.width_px - 2 * EDGE * each.vehicle.layout.diameter_px) / (each.speed_px_s * period_s)
         for each in passed
         if each.speed_px_s
     ]

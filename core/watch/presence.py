@@ -37,7 +37,7 @@ class PresenceWatch:
     @property
     def may_have_merged(self) -> bool:
         """Whether a signal that turned out stuck has held more than one vehicle in the open passage."""
-        return bool(self._signal and self.fault and self._vehicles + (self._camera.passage is not None) > 1)
+        return bool(self._signal and self.fault and self._vehicles + self._camera.is_open > 1)
 
     def compare(self, sighting: Sighting, blind: bool) -> None:
         elapsed_s = 0.0 if self._last_s is None else sighting.capture_s - self._last_s
@@ -49,7 +49,7 @@ class PresenceWatch:
         if self._signal is None or self.fault or blind:
             return
         self._vehicles += sum(isinstance(event, Vehicle) for event in events)
-        self._clear_s = 0.0 if self._camera.passage else self._clear_s + elapsed_s
+        self._clear_s = 0.0 if self._camera.is_open else self._clear_s + elapsed_s
         if not self._signal:
             if self._vehicles >= VEHICLES_WITHOUT_SIGNAL:
                 self.fault = f"it stayed off while {self._vehicles} vehicles passed"

@@ -4,7 +4,6 @@ import json
 import shutil
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 
 import click
@@ -21,6 +20,7 @@ from lane_app.link.records import printable
 from lane_app.record import Record
 
 _EVIDENCE = {"side_view": SIDE_VIEW, "trace": TRACE, "clip": CLIP}
+COUNTED = ("axles", "raised_axles", "direction", "class")
 _TERMINAL_ROWS = 20
 _MAX_PICTURE_BYTES = 64 << 20
 
@@ -98,25 +98,23 @@ def show(
 def trace(path: Path) -> None:
     """Count a flagged vehicle again from its trace.
 
-    'journal show' names the FILE. Exit status 1 if the result differs in any way from the original.
+    'journal show' names the FILE. Exit status 1 if it is not counted as it was then.
     """
     compile_cache.prepare()
-    from core.trace.trace import MAX_BYTES, read_trace
+    from core.trace import MAX_BYTES, read_trace
     from lane_app.results import event_record
 
     found, written_by, summary = read_trace(read_bytes(path, 2 * MAX_BYTES, "trace"), str(path))
     click.echo(f"Journal:  {json.dumps(summary)}")
+    if found is None:
+        raise InputError(f"{path}: this trace of Wheelset {printable(written_by)} can only be replayed by that release")
     try:
-        original, events = found.replay()
-    except Exception as error:  # Another release's counter may meet the state with anything.
-        raise InputError(
-            f"{path}: Wheelset {version('wheelset')} cannot replay this trace of Wheelset {written_by}"
-        ) from error
-    for event in events:
-        click.echo(f"Replayed: {json.dumps(event_record(event))}")
-    if original not in events:
-        click.echo(
-            f"This differs from what Wheelset {printable(written_by)} counted: {json.dumps(event_record(original))}"
-        )
+        records = [event_record(vehicle) for vehicle in found.replay()]
+    except (ValueError, TypeError, KeyError, IndexError, ZeroDivisionError) as error:
+        raise InputError(f"{path}: the trace is damaged") from error
+    for record in records:
+        click.echo(f"Replayed: {json.dumps(record)}")
+    if [[record[key] for key in COUNTED] for record in records] != [[summary.get(key) for key in COUNTED]]:
+        click.echo(f"This differs from what Wheelset {printable(written_by)} counted.")
         raise click.exceptions.Exit(1)
-    click.echo(f"The same in every detail, from {len(found.sightings)} frames.")
+    click.echo(f"The same axles, direction and class, from {len(found.sightings)} frames.")

@@ -50,7 +50,7 @@ class Choices:
             frames = map(frame_of, counted(footage.frames, "Watching", "frame", footage.frame_count))
             result = audit(pipeline, empty_lane.watching(frames), with_side_views=True)
         vehicles = tuple(
-            Specimen.of(each.seq, each.start_s, result.verdicts[each.seq])
+            Specimen.of(each.seq, each.start_s, each.layout)
             for each in standing_records(result.events)
             if set(each.flags) <= {Flag.WRONG_WAY}
         )[-MOST_VEHICLES:]

@@ -7,12 +7,12 @@ from statistics import median_high
 
 import cv2
 
-from core.counting.axles import SURE, Verdict
-from core.counting.blindness import WHOLE_LOOKS
+from core.counting.counter import PLAIN
 from core.detection.model import Model
 from core.events import Event, Flag, Vehicle
 from core.lane import Lane
 from core.pipeline import Pipeline
+from core.view.traffic_checks import GOOD_LOOKS
 from lane_app.annotate import Annotator
 from lane_app.progress import counted
 from lane_app.replay import frame_of
@@ -26,23 +26,23 @@ _NO_FAULT_OF_THE_VIEW = {Flag.WRONG_WAY, Flag.INCOMPLETE}
 
 @dataclass(frozen=True)
 class Trial:
-    vehicles: list[tuple[Vehicle, Verdict]]
+    vehicles: list[Vehicle]
     jpeg: bytes
 
     def top_speed_kmh(self, lane: Lane, fps: float) -> float:
         """Up to which the nearest truck wheel is whole in enough frames."""
         if lane.scale:
-            px_per_m = lane.scale.px_per_m_at(max(verdict.ground_row_px for _, verdict in self.vehicles))
+            px_per_m = lane.scale.px_per_m_at(max(each.layout.ground_row_px for each in self.vehicles))
         else:
             # The nearer vehicles set the limit.
             px_per_m = median_high(
                 sorted(
-                    max(axle.diameter_px for axle in verdict.axles)
+                    max(axle.diameter_px for axle in each.layout.axles)
                     / (CAR_WHEEL_M if each.axles == 2 else TRUCK_WHEEL_M)
-                    for each, verdict in self.vehicles
+                    for each in self.vehicles
                 )[len(self.vehicles) // 2 :]
             )
-        return 3.6 * max(lane.picture.width_px / px_per_m - TRUCK_WHEEL_M, 0.2) * fps / WHOLE_LOOKS
+        return 3.6 * max(lane.picture.width_px / px_per_m - TRUCK_WHEEL_M, 0.2) * fps / GOOD_LOOKS
 
     def findings(self, lane: Lane, fps: float) -> Iterator[str]:
         geometry, picture = lane.geometry, lane.picture
@@ -60,8 +60,8 @@ class Trial:
         yield f"Top speed      {about}{self.top_speed_kmh(lane, fps):.0f} km/h at {fps:.3g} fps"
 
     def verdict(self, lane: Lane) -> Iterator[str]:
-        count, sizes = len(self.vehicles), [verdict.diameter_px for _, verdict in self.vehicles]
-        flagged = sum(bool(set(vehicle.flags) - _NO_FAULT_OF_THE_VIEW) for vehicle, _ in self.vehicles)
+        count, sizes = len(self.vehicles), [each.layout.diameter_px for each in self.vehicles]
+        flagged = sum(bool(set(vehicle.flags) - _NO_FAULT_OF_THE_VIEW) for vehicle in self.vehicles)
         basis = f"{count} vehicle{'s' * (count > 1)} counted, {flagged} in doubt"
         if lane.calibration and lane.calibration.provisional:
             yield f"PROVISIONAL  {basis}. Run it again with five or more before billing."
@@ -76,21 +76,21 @@ class Trial:
 def trial_count(clip: Clip, lane: Lane, model: Model) -> Trial:
     """The picture is of the frame with the most good wheels."""
     pipeline, annotator = Pipeline(lane, model), Annotator(lane)
-    vehicles: list[tuple[Vehicle, Verdict]] = []
+    vehicles: list[Vehicle] = []
     most_wheels, jpeg = -1, b""
 
     def keep(events: list[Event]) -> None:
-        verdict = pipeline.counter.recorder.verdict
-        vehicles.extend((event, verdict) for event in events if isinstance(event, Vehicle) and event.axles >= 2)
+        vehicles.extend(event for event in events if isinstance(event, Vehicle) and event.axles >= 2)
 
     for decoded in counted(clip, "Trying it", "frame", clip.frame_count):
         keep(pipeline.step(frame_of(decoded)))
-        good = [track for track in pipeline.counter.tracker.tracks if track.quality >= SURE]
-        wheels = sum(track.last_seen_s == decoded.capture_s and 0.1 < track.x_px / clip.size[0] < 0.9 for track in good)
+        seen = pipeline.seen()
+        assert seen
+        wheels = sum(each.score >= PLAIN and 0.1 < each.x / clip.size[0] < 0.9 for each in seen.wheels)
         if wheels > most_wheels:
             most_wheels, jpeg = (
                 wheels,
-                cv2.imencode(".jpg", annotator.draw(decoded.colour(), pipeline, []))[1].tobytes(),
+                cv2.imencode(".jpg", annotator.draw(decoded.colour(), seen, []))[1].tobytes(),
             )
         if len(vehicles) >= ENOUGH_VEHICLES:
             return Trial(vehicles, jpeg)

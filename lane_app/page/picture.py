@@ -1,15 +1,13 @@
 """The live picture and its sharpness, made in the viewer's own thread from a copy of the frame loop's state."""
 
-import copy
 import threading
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
 
-from core.pipeline import Pipeline
-from core.trace.plain import Flattener, restored
+from core.lane import Lane
+from core.pipeline import Seen
 from core.view.sharpness import FINE_PX, LEAST_GRADIENT, gradient_energies, width_px
 from lane_app.annotate import WIDTH_RANGE_PX, Annotator
 from lane_app.service.frame_loop import FrameLoop
@@ -30,8 +28,8 @@ def sharpness(grey: np.ndarray) -> float:
 @dataclass(frozen=True)
 class _Moment:
     shot: Shot
-    pipeline: Pipeline | None
-    flat: Any
+    lane: Lane
+    seen: Seen | None
 
 
 class LivePicture:
@@ -48,9 +46,8 @@ class LivePicture:
         """From the frame loop, between two frames."""
         shot, run, last = self._loop.shot, self._loop.run, self._moment
         if self._wanted and shot and not (last and shot.arrival_s - last.shot.arrival_s < self._least_gap_s):
-            pipeline = copy.copy(run.pipeline) if run else None
-            flat = Flattener().flatten((pipeline.counter, pipeline.sighting)) if pipeline else None
-            self._moment, self._wanted = _Moment(shot, pipeline, flat), False
+            self._moment = _Moment(shot, self._loop.setup.lane, run.pipeline.seen() if run else None)
+            self._wanted = False
             self._offered.set()
 
     def latest(self) -> tuple[bytes, float] | None:
@@ -69,9 +66,8 @@ class LivePicture:
 
 def _draw(moment: _Moment) -> tuple[bytes, float]:
     picture = moment.shot.decoded.colour()
-    if pipeline := moment.pipeline:
-        pipeline.counter, pipeline.sighting = restored(moment.flat)
-        picture = Annotator(pipeline.lane).draw(picture, pipeline, ())
+    if moment.seen:
+        picture = Annotator(moment.lane).draw(picture, moment.seen, ())
     elif (zoom := WIDTH_RANGE_PX[1] / picture.shape[1]) < 1:
         picture = cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     return cv2.imencode(".jpg", picture, (cv2.IMWRITE_JPEG_QUALITY, 75))[1].tobytes(), sharpness(moment.shot.frame.luma)

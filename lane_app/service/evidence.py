@@ -13,12 +13,12 @@ import cv2
 import numpy as np
 import structlog
 
-from core.counting.axles import Verdict
 from core.frame import Frame, working_picture
 from core.lane import Lane
+from core.layout import Layout
 from core.scene.side_view import SideView
 from core.site import Storage
-from core.trace.trace import Trace
+from core.trace import Trace
 from lane_app.journal.shelf import CLIP, SIDE_VIEW, TRACE, Shelf
 from lane_app.outbox import Entry
 from lane_app.service.film import Film
@@ -59,11 +59,11 @@ class Evidence(Worker):
     def begin(self, lane: Lane, lead_in: Sequence[Frame]) -> None:
         self._offer(partial(self._begin, lane, lead_in), MAX_QUEUED_JOBS)
 
-    def add(self, frame: Frame, reading_px: float, step_px: float) -> None:
-        self._offer(partial(self._add, frame, reading_px, step_px), max(2, MAX_QUEUED_PIXELS // frame.luma.size))
+    def add(self, frame: Frame, reading_px: float) -> None:
+        self._offer(partial(self._add, frame, reading_px), max(2, MAX_QUEUED_PIXELS // frame.luma.size))
 
-    def end(self, entry: Entry, verdict: Verdict, trace: Trace | None) -> None:
-        self._offer(partial(self._end, entry, verdict, trace), MAX_QUEUED_JOBS)
+    def end(self, entry: Entry, layout: Layout, trace: Trace | None) -> None:
+        self._offer(partial(self._end, entry, layout, trace), MAX_QUEUED_JOBS)
 
     def _offer(self, job: Callable[[], None], most: int) -> None:
         if self.settings.evidence_mb and self._jobs.qsize() < min(most, MAX_QUEUED_JOBS):
@@ -100,26 +100,23 @@ class Evidence(Worker):
         for frame in lead_in:
             self._film.add(_reduced(frame), frame.capture_s, moving=True)
 
-    def _add(self, frame: Frame, reading_px: float, step_px: float) -> None:
+    def _add(self, frame: Frame, reading_px: float) -> None:
         if self._view:
             picture = _reduced(frame)
-            # From the last frame that was taken, which need not be the last that came.
-            step_px = step_px if self._reading_px is None else (reading_px - self._reading_px or step_px)
-            moving = abs(step_px) > frame.luma.shape[1] / 1000
-            if moving or self._reading_px is None:
-                self._view.add(picture, reading_px, step_px)
+            moving = self._reading_px is None or abs(reading_px - self._reading_px) > frame.luma.shape[1] / 1000
+            if moving:
+                self._view.add(picture, reading_px)
                 self._reading_px = reading_px
             self._film.add(picture, frame.capture_s, moving)
 
-    def _end(self, entry: Entry, verdict: Verdict, trace: Trace | None) -> None:
+    def _end(self, entry: Entry, layout: Layout, trace: Trace | None) -> None:
         files, film, self._film = {}, self._film, Film()
         if self._view and self._reading_px is not None:
-            files[SIDE_VIEW] = cv2.imencode(".jpg", self._view.marked(verdict), (cv2.IMWRITE_JPEG_QUALITY, 75))[
+            files[SIDE_VIEW] = cv2.imencode(".jpg", self._view.marked(layout), (cv2.IMWRITE_JPEG_QUALITY, 75))[
                 1
             ].tobytes()
         if entry.message.record.flags and (clip := film.to_bytes()):
             files[CLIP] = clip
-        self._reading_px = None
         self._waiting.append(_Made(entry, files, trace))
 
     def _put(self, made: _Made) -> None:

@@ -104,7 +104,7 @@ class FrameLoop:
         return replace(frame, luma=cv2.resize(frame.luma, (picture.width_px, picture.height_px)))
 
     def _count(self, run: Run, frame: Frame, shot: Shot, elapsed_s: float) -> None:
-        has_wheels = run.pipeline.counter.outlook.has_wheels
+        has_wheels = run.pipeline.counter.has_wheels
         self._picture.look(frame, elapsed_s, shot.decoded.is_key, has_wheels)
         faults = self._picture.faults
         self.latest = None if faults or frame.damaged or frame is not shot.frame else (frame, has_wheels)

@@ -4,10 +4,11 @@ import time
 from collections import deque
 from dataclasses import replace
 
+from core.counting.confidence import RIGHT_IF_CUT
 from core.events import Direction, Event, Flag, Reversal, Vehicle
 from core.frame import Frame
 from core.pipeline import Deadline, Pipeline
-from core.trace.trace import Tracer
+from core.trace import Tracer
 from lane_app.journal.store import Store
 from lane_app.outbox import Entry
 from lane_app.record import Message, Record
@@ -29,40 +30,46 @@ class Run:
         self._lane, self._store, self._evidence = setup.lane, store, evidence
         self.pipeline = Pipeline(setup.lane, setup.model, Deadline(budget_s, time.perf_counter), setup.scheme)
         self.doubts: set[Flag] = set()
-        self._tracer = Tracer(self.pipeline.counter)
+        self._tracer = Tracer(setup.lane, setup.scheme)
         self._entries: dict[int, Entry] = {}
         pixels = setup.lane.picture.width_px * setup.lane.picture.height_px
         self._lead_in: deque[Frame] = deque(maxlen=min(LEAD_IN_FRAMES, LEAD_IN_PIXELS // pixels))
-        self._filmed: object = None
+        self._is_filming = False
         # The monotonic time at a capture time of 0, as of the last frame.
         self._zero_s = 0.0
 
     @property
     def is_idle(self) -> bool:
-        return self.pipeline.counter.passage is None and self.pipeline.counter.outlook.idle
+        return self.pipeline.counter.is_idle
 
     def step(self, frame: Frame, arrival_s: float, presence: bool | None) -> None:
         self._zero_s = arrival_s - frame.capture_s
-        events, counter = self.pipeline.step(frame, presence), self.pipeline.counter
+        counter = self.pipeline.counter
+        was_idle, events = counter.is_idle, self.pipeline.step(frame, presence)
         if not self.pipeline.counted or not self.pipeline.sighting:
             return
         frame = self.pipeline.counted
-        self._tracer.add(self.pipeline.sighting, bool(events))
-        self._publish(events)
-        if counter.passage is None:
+        self._tracer.add(self.pipeline.sighting, was_idle and counter.is_idle and not events and not presence)
+        if not counter.is_idle or events:
+            self._film(frame)
+        else:
+            self._is_filming = False
             self._lead_in.append(frame)
+        self._publish(events)
+        if not counter.is_open:
             self.doubts.clear()
-            return
-        if counter.passage is not self._filmed:
-            self._filmed = counter.passage
+
+    def _film(self, frame: Frame) -> None:
+        if not self._is_filming:
+            self._is_filming = True
             self._evidence.begin(self._lane, list(self._lead_in))
             self._lead_in.clear()
-        self._evidence.add(frame, counter.odometer.reading_px, counter.odometer.step_px)
+        self._evidence.add(frame, self.pipeline.counter.motion.reading_px)
 
     def finish(self) -> None:
-        self._publish(self.pipeline.finish(), finished=True)
+        self._publish(self.pipeline.finish())
 
-    def _publish(self, events: list[Event], finished: bool = False) -> None:
+    def _publish(self, events: list[Event]) -> None:
         for event in events:
             # Taken anew each time, so that records follow the wall clock when it is set, and nothing else does.
             zero_unix_s = self._zero_s + time.time() - time.monotonic()
@@ -77,18 +84,14 @@ class Run:
             entry = self._entries[event.seq] = self._store.add(Message(record))
             if len(self._entries) > REMEMBERED:
                 del self._entries[min(self._entries)]
-            trace = self._tracer.trace(event, finished) if record.flags else None
-            if self._filmed is None:  # It never reached the line.
-                self._evidence.begin(self._lane, list(self._lead_in))
-                for frame in list(self._lead_in)[-1:]:
-                    self._evidence.add(frame, self.pipeline.counter.odometer.reading_px, 0)
-            self._evidence.end(entry, self.pipeline.counter.recorder.verdict, trace)
-        if self.pipeline.counter.passage is not self._filmed:
-            self._filmed = None
+            trace = self._tracer.trace(event)
+            self._evidence.end(entry, event.layout, trace if record.flags else None)
 
     def _record(self, vehicle: Vehicle, zero_unix_s: float) -> Record:
         flags = tuple(flag for flag in Flag if flag in vehicle.flags or flag in self.doubts)
         since_nose_s = tuple(time_s - vehicle.start_s for time_s in vehicle.axle_times_s)
-        vehicle, identity = replace(vehicle, flags=flags, axle_times_s=since_nose_s), self._lane.lane
+        confidence = min(vehicle.confidence, RIGHT_IF_CUT) if self.doubts else vehicle.confidence
+        vehicle = replace(vehicle, flags=flags, axle_times_s=since_nose_s, confidence=confidence)
+        identity = self._lane.lane
         record = Record.of(vehicle, identity.name, identity.direction or Direction.LEFT_TO_RIGHT, zero_unix_s)
         return replace(record, details={k: v for k, v in event_record(vehicle).items() if k not in _NO_DETAILS})

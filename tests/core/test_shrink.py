@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from core.scene.edges import edges_of
 
 from core.detection.tone import toned
-from core.scene.edges import edges_of
 from core.shrink import shrunk
 
 

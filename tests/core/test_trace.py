@@ -2,14 +2,14 @@ from collections import deque
 
 import numpy as np
 import pytest
+from core.trace.plain import Flattener, restored
+from core.trace.trace import Tracer, read_trace
 
 from core.counting.sighting import Outlook
 from core.errors import InputError
 from core.events import Flag
 from core.pipeline import Pipeline
 from core.trace import trace as trace_module
-from core.trace.plain import Flattener, restored
-from core.trace.trace import Tracer, read_trace
 from lane_app.settings import load_model
 from tests.lanes import SIDE_LANE
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from calibration.datasets.photo import Photo, read_grey
+from calibration.datasets.photo import Photo
 from calibration.simulation.camera import TRUCK_WIDTH_M
 from calibration.simulation.vehicles.model import Cutout, Model, Wheel
 from calibration.simulation.vehicles.photo_notes import DRAWBARS_PX, LEFT_OUT
@@ -73,7 +73,7 @@ def axle_boxes(photo: Photo) -> np.ndarray:
 
 @lru_cache(maxsize=2 * MOST_COMPARED)
 def _read(photo: Photo) -> np.ndarray:
-    return read_grey(photo.path)
+    return photo.grey()
 
 
 @lru_cache(maxsize=128)

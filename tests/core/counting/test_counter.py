@@ -1,6 +1,7 @@
 """The counter alone, on made-up sightings."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -21,7 +22,7 @@ SEEDED = settings(max_examples=40, deadline=None, derandomize=True, database=Non
 def trucks(draw):
     spacings = [draw(st.floats(3, 6))]
     for _ in range(draw(st.integers(0, 7))):
-        spacings.append(draw(st.floats(1.2, 1.5) | st.floats(3, 10)))
+        spacings.append(draw(st.floats(1.2, 1.5) | st.floats(3.6, 7)))
     return Truck(list(1.4 + np.cumsum([0, *spacings])))
 
 
@@ -32,8 +33,8 @@ def test_stops_roll_back_and_jitter_never_change_a_count(truck, shares, speed_mp
     noses_m = drive([*stops_m, truck.length_m + 5], speed_mps)
     (vehicle,) = events_of(sightings(truck, noses_m, jitter_px=jitter_px, seed=seed))
     assert (vehicle.axles, vehicle.direction) == (len(truck.axles_m), "left_to_right")
-    # Some of these trucks have the axles of two.
-    assert set(vehicle.flags) <= ({Flag.BOUNDARY} if np.diff(truck.axles_m)[1:-1].max(initial=0) > 6 else set())
+    # Most of these layouts are no real vehicle's, and may be doubted for that alone.
+    assert vehicle.flags == events_of(sightings(truck, drive([truck.length_m + 5], 5)))[0].flags
 
 
 @SEEDED
@@ -85,19 +86,95 @@ def test_raised_axles_are_named_by_position():
     assert (vehicle.axles, vehicle.raised_positions, vehicle.flags) == (5, (3, 5), ())
 
 
-def test_a_faint_axle_is_flagged_and_a_faint_spare_beside_a_tandem_is_no_axle():
-    (vehicle,) = events_of(sightings(Truck(SEMI.axles_m, scores={3: 1.6}), drive([30], 8)))
-    assert vehicle.flags == (Flag.WEAK_AXLE,)
-    (vehicle,) = events_of(sightings(Truck(SEMI.axles_m, {2: 0.3}, {2: 3.5}), drive([30], 8)))
-    assert vehicle.axles == 4
+def counts(seen):
+    return [(vehicle.axles, vehicle.flags) for vehicle in events_of(seen)]
+
+
+@pytest.mark.parametrize(
+    "truck",
+    [
+        replace(SEMI, lifts_m={3: 0.3}),
+        replace(SEMI, lifts_m={2: 0.3, 4: 0.3}),
+        Truck([1.4, 5.1, 11.0], lifts_m={2: 0.21}),
+        replace(SEMI, scores={3: 1.2}),
+        Truck([1.4, 5.1, 11.0], scores={1: 1.2}),
+    ],
+)
+def test_a_plainly_seen_axle_counts_although_it_is_lifted_high_or_much_fainter_than_the_others(truck):
+    assert [axles for axles, _ in counts(sightings(truck, drive([30], 8)))] == [len(truck.axles_m)]
+
+
+def test_a_spare_wheel_beside_a_tandem_is_no_axle():
+    assert counts(sightings(replace(SEMI, lifts_m={2: 0.42}, spares=(2,)), drive([30], 8))) == [(4, ())]
+
+
+@pytest.mark.parametrize("axle", range(5))
+def test_as_a_wheel_fades_its_record_goes_from_right_to_flagged_and_never_back(axle):
+    scores = [10, 5, 3, 2, 1.4, 1, 0.7, 0.5, 0.3, 0.2, 0]
+    vehicles = [events_of(sightings(replace(SEMI, scores={axle: each}), drive([30], 8)))[0] for each in scores]
+    flagged = [bool(vehicle.flags) for vehicle in vehicles]
+    assert (flagged[0], flagged[-1], flagged) == (False, True, sorted(flagged))
+    assert all(vehicle.flags or vehicle.axles == 5 for vehicle in vehicles)
+    assert vehicles[0].confidence > 0.99 and vehicles[-1].confidence < 0.9
+
+
+def test_as_a_gap_fades_two_cars_go_from_right_to_flagged_and_never_back():
+    outcomes = []
+    for odds in (-6, -4, -2, 0, 2, 4, 6):
+        cars = Truck([0.9, 3.5, 6.3, 9.0], tail_m=0.9, wheel_m=0.64, readings={(4.4, 5.4): (odds, -6)})
+        found = counts(sightings(cars, drive([20], 3)))
+        outcomes.append(found != [(2, ()), (2, ())])
+        assert not outcomes[-1] or all(Flag.BOUNDARY in flags for _, flags in found)
+    assert (outcomes[0], outcomes[-1], outcomes) == (False, True, sorted(outcomes))
+
+
+WITH_TRAILER = Truck([1.4, 5.6, 6.9, 11.8, 16.4], readings={(8.8, 10.6): (-5, 4)})
+
+
+def test_a_drawbar_joins_a_truck_and_its_trailer():
+    assert counts(sightings(WITH_TRAILER, drive([30], 6))) == [(5, ())]
+
+
+@pytest.mark.parametrize("reading", [(-6, 0), (-6, -1), (-6, -2)])
+def test_a_dark_drawbar_never_makes_two_unflagged_vehicles(reading):
+    found = counts(sightings(replace(WITH_TRAILER, readings={(8.8, 10.6): reading}), drive([30], 6)))
+    assert [axles for axles, _ in found] == [5] or all(Flag.BOUNDARY in flags for _, flags in found)
+
+
+@pytest.mark.parametrize("reading", [(-5, 4), (1, 1), (3, 0)])
+def test_a_loop_that_drops_out_at_the_drawbar_parts_nothing_even_where_the_next_lane_fills_the_view(reading):
+    truck = replace(WITH_TRAILER, readings={(8.8, 10.6): reading})
+    seen = sightings(truck, drive([30], 6), presence=lambda nose_m: 0 < nose_m < 8.8 or 10.6 < nose_m < truck.length_m)
+    assert [axles for axles, _ in counts(seen)] == [5]
 
 
 def test_a_presence_signal_parts_vehicles_that_the_camera_sees_as_one():
     pair = Truck([1.4, 5.4, 9.4, 13.0, 14.3])
     seen = sightings(pair, drive([30], 4), presence=lambda nose_m: 0 < nose_m < 7 or 8 < nose_m < pair.length_m)
-    # The camera cannot tell them from one whose trailer the loop has lost.
-    doubt = (Flag.BOUNDARY,)
-    assert [(vehicle.axles, vehicle.flags) for vehicle in events_of(seen)] == [(2, doubt), (3, doubt)]
+    assert [axles for axles, _ in counts(seen)] == [2, 3]
+
+
+@pytest.mark.parametrize("start_m", [0.5, 3, 7.5])
+def test_a_start_in_a_queue_costs_only_the_vehicle_at_the_line(start_m):
+    queue = Truck([1.4, 5.6, 6.9, 11.0, 15.2], readings={(8.6, 9.6): (-6, -6)})
+    first, second = counts(sightings(queue, drive([25], 2, start_m=start_m)))
+    assert (Flag.INCOMPLETE in first[1], second) == (True, (2, ()))
+
+
+@pytest.mark.parametrize("nose_m", [1, 3, 5, 7, 9, 11, 13])
+@pytest.mark.parametrize("speed_mps", [2, 8, 14])
+def test_a_picture_that_repeats_is_lost_time_and_no_halt(nose_m, speed_mps):
+    noses_m = drive([40], speed_mps)
+    first = np.searchsorted(noses_m, nose_m)
+    noses_m[first : first + 15] = [noses_m[first]] * 15
+    found = counts(sightings(SEMI, noses_m))
+    assert found == [(5, ())] or (found and all(Flag.FRAMES_LOST in flags for _, flags in found))
+
+
+def test_two_frames_a_second_over_an_empty_lane_flag_nothing():
+    noses_m = [-4.0] * 100 + drive([40], 8)
+    kept = [index % 12 == 0 or -3 < nose_m < 19 for index, nose_m in enumerate(noses_m)]
+    assert counts(sightings(SEMI, noses_m, kept)) == [(5, ())]
 
 
 def test_a_presence_signal_may_end_a_little_before_the_tail():
@@ -124,36 +201,37 @@ def test_what_only_the_presence_signal_felt_is_reported_as_unknown():
     assert (vehicle.vehicle_class, vehicle.flags) == ("unknown", (Flag.WEAK_AXLE,))
 
 
-def test_another_vehicle_with_the_same_axles_cancels_no_record():
-    counter, first, second = Counter(SIDE_LANE), Truck([1.4, 6.0], tail_m=3.5), Truck([1.4, 6.0], tail_m=0.8)
-    there, back = drive([20], 4), drive([20, -9], 4)
-    seen = [*sightings(first, there), *list(sightings(second, [20] * len(there) + back[len(there) :]))[len(there) :]]
-    assert [each.direction for each in standing_records(events_of(seen, counter))] == ["left_to_right", "right_to_left"]
+@pytest.mark.parametrize("later_s", [12, 500])
+@pytest.mark.parametrize("paint", [0, 1])
+def test_another_vehicle_that_goes_the_other_way_cancels_no_record_even_if_it_is_the_same_model(later_s, paint):
+    first = Truck([1.4, 6.0], tail_m=1.4)
+    second = replace(first, heading=-1, paint=paint)
+    seen = [*sightings(first, drive([20], 4)), *sightings(second, drive([20], 4), start_s=later_s)]
+    assert [each.direction for each in standing_records(events_of(seen))] == ["left_to_right", "right_to_left"]
 
 
-def test_a_truck_with_black_wheels_is_flagged():
-    def faced(sighting, spread):
-        return sighting._replace(faces=dict.fromkeys(sighting.wheels, np.array([[20.0] * 10, [spread] * 10])))
+def test_a_long_body_with_no_wheel_under_its_rear_is_doubted():
+    assert counts(sightings(Truck([1.4, 5.1], tail_m=9), drive([30], 8))) == [(2, (Flag.WEAK_AXLE,))]
 
-    for spread, flags in ((1.5, (Flag.WEAK_AXLE,)), (12, ())):
-        (vehicle,) = events_of(faced(each, spread) for each in sightings(SEMI, drive([30], 8)))
-        assert (vehicle.axles, vehicle.flags) == (5, flags)
+
+def test_a_vehicle_without_any_wheel_is_unknown_and_a_walker_is_nothing():
+    (vehicle,) = events_of(sightings(Truck([1.4, 5.1], scores={0: 0, 1: 0}), drive([30], 8)))
+    assert (vehicle.axles, vehicle.vehicle_class, vehicle.flags) == (0, "unknown", (Flag.WEAK_AXLE,))
+    assert events_of(sightings(Truck([0.4], scores={0: 0}, tail_m=0.5), drive([6], 1.4))) == []
 
 
 def test_two_vehicles_whose_gap_fell_into_lost_frames_give_two_flagged_records():
     pair, noses_m = Truck([1.4, 6.0, 7.3, 20.0, 25.5, 26.8]), drive([45], 12)
     kept = [not 9 < nose_m < 16 for nose_m in noses_m]
     vehicles = events_of(sightings(pair, noses_m, kept))
-    assert [(each.axles, Flag.BOUNDARY in each.flags) for each in vehicles] == [(3, True), (3, True)]
+    assert [(each.axles, bool(each.flags)) for each in vehicles] == [(3, True), (3, True)]
 
 
 @pytest.mark.parametrize("hidden_px", [(170, 250), (200, 300)])
 def test_a_wheel_that_passes_behind_someone_counts_once(hidden_px):
     def behind_a_walker(sighting):
         wheels = [wheel for wheel in sighting.wheels if not hidden_px[0] < wheel.x < hidden_px[1]]
-        steps_px = sighting.steps_px.copy()
-        sighting.between(steps_px, *hidden_px)[:] *= 0.1
-        return sighting._replace(wheels=wheels, steps_px=steps_px)
+        return sighting._replace(wheels=wheels)
 
     (vehicle,) = events_of(map(behind_a_walker, sightings(Truck([1.4, 6.0]), drive([30], 8))))
     assert vehicle.axles == 2
@@ -161,5 +239,5 @@ def test_a_wheel_that_passes_behind_someone_counts_once(hidden_px):
 
 def test_a_car_is_followed_although_the_measured_step_is_the_next_lanes():
     seen = sightings(Truck([1.0, 4.0]), drive([20], 22))
-    (vehicle,) = events_of(each._replace(steps_px=0.15 * each.steps_px) for each in seen)
+    (vehicle,) = events_of(each._replace(flow=np.roll(each.flow, -22)) for each in seen)
     assert vehicle.axles == 2

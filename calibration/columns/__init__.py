@@ -1,0 +1,1 @@
+"""Trains the model that reads each column of the picture."""

@@ -1,0 +1,38 @@
+"""Says what the strip's cells and the tracks are worth, as log-odds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from core.counting.sighting import AXLE, BODY, COUPLING
+from core.counting.strip import PRESENCE, WEIGHT
+from core.counting.tracks import Track
+from core.lane import Geometry
+
+# The model's errors span several cells, so each has this share of its log-odds.
+CELL_SHARE = 0.3
+# What a presence signal adds to a cell's log-odds for a body and for a coupling. Loops reach beyond a vehicle, so "on"
+# says little; and they lose drawbars, so "off" says little against one.
+SIGNAL_ON, SIGNAL_OFF = np.array([[0.7], [0.7]]), np.array([[-3.0], [-0.2]])
+# A track's log-odds of being an axle: for each step in the logarithm of its quality, in that of its quality against the
+# vehicle's first wheel's where it is the fainter, and in the column model's log-odds; and at a quality of 1.
+BY_QUALITY, BY_FAINTNESS, BY_MODEL, AT_THRESHOLD = 2.4, 0.5, 0.8, 0.5
+# A first wheel may stand this far beyond the lane's far edge, in diameters, at a cost of 1 in its log-odds.
+EDGE_SLACK = 0.06
+
+
+def of_cells(cells: np.ndarray) -> np.ndarray:
+    """(2, cells): for a body and for a coupling, against a gap. What was not looked at says nothing."""
+    odds = CELL_SHARE * np.minimum(cells[:, WEIGHT], 1) * cells[:, [BODY, COUPLING]].T
+    odds += SIGNAL_ON * (cells[:, PRESENCE] > 0) + SIGNAL_OFF * (cells[:, PRESENCE] < 0)
+    return np.ascontiguousarray(odds)
+
+
+def of_wheels(tracks: Sequence[Track], cells_at_wheels: np.ndarray, geometry: Geometry) -> np.ndarray:
+    """(tracks, tracks): that the second is an axle of a vehicle whose first wheel is the first."""
+    plainness = np.log([track.quality for track in tracks])
+    by_model = cells_at_wheels[:, AXLE] * np.minimum(cells_at_wheels[:, WEIGHT], 1)
+    own = AT_THRESHOLD + BY_QUALITY * plainness + BY_MODEL * by_model
+    beyond = [(geometry.far_ground_row_px - each.centre_row_px) / each.diameter_px - 0.5 for each in tracks]
+    fainter = np.minimum(plainness - plainness[:, None], 0)
+    return own + BY_FAINTNESS * fainter - np.diag(np.square(np.maximum(beyond, 0) / EDGE_SLACK))

@@ -1,0 +1,64 @@
+"""Turns the table of priors into the arrays that the decoder takes, and weighs wheels against each other."""
+
+import math
+import pkgutil
+
+import numpy as np
+import tomlkit
+from numba import njit
+
+GROUP, BODY, COUPLING = range(3)
+_PRIORS = tomlkit.loads(pkgutil.get_data(__package__, "priors.toml") or b"").unwrap()
+_ROLES, _WHEELS = list(_PRIORS["roles"]), _PRIORS["wheels"]
+# The first role is that of a first axle, and the last is for layouts that no vehicle is known to have.
+ENDS = np.array([role["ends"] for role in _PRIORS["roles"].values()])
+NOSE, TAIL, DRAWBAR = (tuple(_PRIORS["lengths"][name]) for name in ("nose", "tail", "drawbar"))
+FURTHEST_END, LEAST_GAP, LEAST_LENGTH = (_PRIORS["lengths"][name] for name in ("furthest_end", "gap", "vehicle"))
+ODD_SHARE: float = _PRIORS["shares"]["odd"]
+NEW_VEHICLE, WHEELLESS, TOWING = (math.log(_PRIORS["shares"][name]) for name in ("new_vehicle", "wheelless", "towing"))
+# Rows of: from role, to role, share, least and greatest spacing, what lies between.
+LINKS = np.array(
+    [
+        (number, _ROLES.index(to), share * rarity, least, most, ("group", "body", "coupling").index(between))
+        for number, role in enumerate(_PRIORS["roles"].values())
+        for links, rarity in (
+            (role["next"], 1),
+            (_PRIORS["roles"]["odd"]["next"] * (number < len(_ROLES) - 1), ODD_SHARE),
+        )
+        for to, share, least, most, between in links
+    ]
+)
+_MATES = (*_WHEELS["level_spread"], _WHEELS["raised_share"], _WHEELS["highest_lift"], *_WHEELS["sizes"])
+# Outside a range, the chance falls off as a bell of this width, in the logarithm: about how well a wheel is measured.
+FALL_OFF = 0.09
+
+
+@njit("f8(f8, f8, f8)", cache=True, nogil=True)
+def within(value: float, least: float, most: float) -> float:
+    """0 within the range, and a negative logarithm outside."""
+    if least <= value <= most:
+        return 0.0
+    return -((math.log(max(value, 1e-3) / min(max(value, least), most)) / FALL_OFF) ** 2) / 2
+
+
+@njit("UniTuple(f8[:, ::1], 2)(f8[:, ::1])", cache=True, nogil=True)
+def mates(wheels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From rows of place, diameter and centre row, two tables of log-odds: that a wheel belongs to the vehicle whose
+    first wheel another is, and that it shares a tandem with another.
+    """
+    spread, askew, raised_share, highest, least_size, most_size = _MATES
+    with_first, in_group = np.zeros((len(wheels), len(wheels))), np.zeros((len(wheels), len(wheels)))
+    for a in range(len(wheels)):
+        for b in range(a + 1, len(wheels)):
+            size, distance = wheels[b, 1] / wheels[a, 1], (wheels[b, 0] - wheels[a, 0]) / wheels[a, 1]
+            # The body may hide a raised wheel's top, and a smaller wheel's centre is lower. So the nearer one counts.
+            by_centre = (wheels[a, 2] - wheels[b, 2]) / wheels[a, 1]
+            by_ground = by_centre + (1 - size) / 2
+            lift = by_centre if 0 < by_centre < by_ground else by_ground
+            level = math.exp(-((lift / (spread + askew * distance)) ** 2) / 2)
+            raised = raised_share * math.exp(-((max(lift - highest, -lift, 0) / (0.6 * spread)) ** 2) / 2)
+            # Whatever is raised is as large as the wheels on the road.
+            raised *= math.exp(within(size, math.sqrt(least_size), most_size))
+            with_first[a, b] = math.log(level + raised + 1e-30) + within(size, least_size, most_size)
+            in_group[a, b] = within(size, math.sqrt(least_size), 1 / math.sqrt(least_size))
+    return with_first, in_group

@@ -1,0 +1,108 @@
+"""One filter for the place and speed of what is at the counting line, fed by its wheels and by its body's flow."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numba import njit
+
+from core.counting.sighting import Odometer, Sighting
+from core.counting.tracks import Track
+from core.detection.merge import Wheel
+
+# Log-odds for a step: from a body that fits it perfectly, and from each plain wheel that does. A body alone cannot
+# turn a vehicle round, since what shows under a trailer may be the next lane.
+FLOW_ODDS, WHEEL_ODDS = 7.0, 5.0
+# With less evidence than this for any step, the speed is taken to hold, and to fade with this time constant.
+LEAST_ODDS, COASTING_S = 1.2, 3.0
+# In the lane's typical wheels: the hardest braking, a second squared; and the spread of speeds, a second.
+BRAKING_WHEELS, ANY_SPEED_WHEELS = 6.0, 20.0
+# A step's spread as a share of it: recorders drop parts of frames, and a wheel outruns the body behind it.
+STEP_SPREAD = 0.15
+# How far the odometer drifts, as a share of the way: on whole wheels, on the body's flow, and on neither.
+WHEEL_DRIFT, BODY_DRIFT, COASTING_DRIFT = 0.003, 0.04, 0.25
+# After lost time, a picture that fits the last one this well proves how far the traffic has moved.
+PROVEN_FIT = 0.55
+
+
+@njit("UniTuple(f8, 3)(f4[::1], f8, f8[:, ::1], f8, f8)", cache=True, nogil=True)
+def likeliest_step(
+    flow: np.ndarray, flow_step_px: float, votes: np.ndarray, expected_px: float, spread_px: float
+) -> tuple[float, float, float]:
+    """The step, the log-odds that the picture gives it, and the share of whole wheels in its measure.
+
+    `votes` has a row for each way to pair a wheel with a track: the step, the diameter, a weight from 0 to 1, and 1 if
+    the picture's edge does not cut the wheel. The prior has heavy tails, for frames that are dropped or repeated.
+    """
+    reach, best, best_total, best_odds = len(flow) // 2, 1, -np.inf, 0.0
+    for index in range(1, len(flow) - 1):
+        step_px, odds = (index - reach) * flow_step_px, FLOW_ODDS * flow[index]
+        for vote in votes:
+            miss = (vote[0] - step_px) / (STEP_SPREAD * (vote[1] + abs(step_px)) + flow_step_px)
+            odds += WHEEL_ODDS * vote[2] * max(1 - miss * miss / 2, 0)
+        if odds > best_total:  # The prior can only lower it.
+            total = odds - 1.5 * math.log1p(((step_px - expected_px) / spread_px) ** 2)
+            if total > best_total:
+                best, best_total, best_odds = index, total, odds
+    # The prior chooses the peak, and must not pull on it.
+    for _ in range(3):
+        best += (best < len(flow) - 2 and flow[best + 1] > flow[best]) - (best > 1 and flow[best - 1] > flow[best])
+    left, peak, right = flow[best - 1], flow[best], flow[best + 1]
+    between = min(max((right - left) / (2 * max(2 * peak - left - right, 1e-6)), -0.5), 0.5)
+    step_px, weight = (best - reach + between) * flow_step_px, peak + 1e-6
+    total, whole = weight * step_px, 0.0
+    for vote in votes:
+        if abs(vote[0] - step_px) < 1.5 * STEP_SPREAD * (vote[1] + abs(step_px)) + flow_step_px:
+            share = vote[2] * (1 + 15 * vote[3]) / 2
+            total, weight, whole = total + share * vote[0], weight + share, whole + share * vote[3]
+    return total / weight, best_odds, whole / weight
+
+
+class Motion(Odometer):
+    def __init__(self, wheel_px: float, far_ground_row_px: float) -> None:
+        self._wheel_px, self._far_row_px = wheel_px, far_ground_row_px
+        self.speed_px_s = 0.0
+        self._spread_px_s = ANY_SPEED_WHEELS * wheel_px
+        # Whether the last step was measured; if not, the speed was taken to hold.
+        self.measured = False
+
+    def rest(self) -> None:
+        """The lane is empty, and the next vehicle owes nothing to the last one's speed."""
+        self.speed_px_s, self._spread_px_s = 0.0, ANY_SPEED_WHEELS * self._wheel_px
+
+    def _votes(self, sighting: Sighting, pairs: Sequence[tuple[Track, Wheel]]) -> np.ndarray:
+        left_px, right_px = sighting.room_px(0)
+        rows = []
+        for track, wheel in pairs:
+            if wheel.y + wheel.diameter / 2 > self._far_row_px:
+                # A plain wheel counts a little even where the model sees no body.
+                weight = min(wheel.score, track.last.score, 3) / 3 * max(sighting.weight_at(wheel.x), 0.3)
+                room_px = min(min(wheel.x, track.x_px) - left_px, right_px - max(wheel.x, track.x_px))
+                rows.append((wheel.x - track.x_px, wheel.diameter, weight, room_px > wheel.diameter / 2))
+        return np.array(rows, float).reshape(-1, 4)
+
+    def update(self, sighting: Sighting, pairs: Sequence[tuple[Track, Wheel]], elapsed_s: float, lost: bool) -> None:
+        """With `lost`, so much time is missing that the two pictures may share nothing."""
+        self._spread_px_s += BRAKING_WHEELS * self._wheel_px * elapsed_s
+        expected_px = self.speed_px_s * COASTING_S * -math.expm1(-elapsed_s / COASTING_S)
+        noise_px = STEP_SPREAD * abs(expected_px) + sighting.flow_step_px / 2
+        spread_px = math.hypot(self._spread_px_s * elapsed_s, noise_px)
+        odds = on_wheels = 0.0
+        if sighting.flow is not None and not lost:
+            step_px, odds, on_wheels = likeliest_step(
+                sighting.flow, sighting.flow_step_px, self._votes(sighting, pairs), expected_px, spread_px
+            )
+        self.measured = odds > LEAST_ODDS
+        if self.measured:
+            surprise_px, gain = step_px - expected_px, 1 - (noise_px / spread_px) ** 2
+            self.speed_px_s += gain * surprise_px / elapsed_s
+            # One surprise may be a dropped frame. It leaves the speed in doubt, so that a second one is believed.
+            self._spread_px_s = max(
+                math.sqrt(1 - gain) * self._spread_px_s, (abs(surprise_px) - spread_px) / elapsed_s / 2
+            )
+        else:
+            step_px = expected_px
+            self.speed_px_s *= math.exp(-elapsed_s / COASTING_S)
+        drift = BODY_DRIFT + on_wheels * (WHEEL_DRIFT - BODY_DRIFT) if self.measured else COASTING_DRIFT
+        self.step_px, self.reading_px = step_px, self.reading_px + step_px
+        self.drift_px += drift * abs(step_px)

@@ -1,0 +1,59 @@
+"""Measures how well the moving edges of one thumbnail fit those of the last, at every step along the lane."""
+
+import numpy as np
+from numba import njit
+
+# In the logarithm of brightness, times this, an edge is at most 127: one hard edge cannot outvote a whole side.
+EDGE_GAIN = 250
+# An edge that has not changed counts this much. It may be a creeping vehicle's, or a drop on the window.
+UNCHANGED_WEIGHT = 0.3
+# Added to the energies, so that a few stray edges cannot fit perfectly: about one plain edge over a third of the rows.
+ENERGY_FLOOR = 12 * 60.0**2
+
+
+@njit(inline="always")
+def _differs(edge: float, other: float) -> bool:
+    return 2 * abs(edge - other) > max(abs(edge), abs(other))
+
+
+@njit("i1[:, ::1](f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[::1])", cache=True, nogil=True)
+def _moving_edges(own: np.ndarray, other: np.ndarray, memory: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Upright edges, less the remembered lane's. Transposed, so that a shifted picture is one run of memory."""
+    rows, columns = own.shape
+    out = np.zeros((columns, rows), np.int8)
+    for y in range(rows):
+        for x in range(1, columns - 1):
+            edge = own[y, x + 1] - own[y, x - 1]
+            weight = np.float32(1 if _differs(edge, other[y, x + 1] - other[y, x - 1]) else UNCHANGED_WEIGHT)
+            weight *= weights[x] * _differs(edge, memory[y, x + 1] - memory[y, x - 1])
+            out[x, y] = min(max(EDGE_GAIN * edge, -127), 127) * weight
+    return out
+
+
+@njit("f4[::1](i1[:, ::1], i1[:, ::1], i8)", cache=True, nogil=True)
+def _correlation(now: np.ndarray, before: np.ndarray, reach: int) -> np.ndarray:
+    a, b, rows = now.reshape(-1), before.reshape(-1), now.shape[1]
+    energies = np.zeros((2, len(now) + 1))
+    for x in range(len(now)):
+        of_now = of_before = 0
+        for y in range(rows):
+            of_now, of_before = of_now + now[x, y] * now[x, y], of_before + before[x, y] * before[x, y]
+        energies[0, x + 1], energies[1, x + 1] = energies[0, x] + of_now, energies[1, x] + of_before
+    fits = np.zeros(2 * reach + 1, np.float32)
+    for step in range(-reach, reach + 1):
+        first, last = max(step, 0), len(now) + min(step, 0)
+        at_a, at_b, product = np.uint64(first * rows), np.uint64((first - step) * rows), np.int32(0)
+        for index in range(np.uint64((last - first) * rows)):
+            product = np.int32(product + np.int32(a[at_a + index]) * np.int32(b[at_b + index]))
+        energy = (energies[0, last] - energies[0, first]) * (energies[1, last - step] - energies[1, first - step])
+        fits[step + reach] = max(product, 0) / (np.sqrt(energy) + ENERGY_FLOOR)
+    return fits
+
+
+def flow_of(now: np.ndarray, before: np.ndarray, memory: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The normalised correlation at steps of up to half the width, to the left and to the right.
+
+    The pictures are float32 logarithms (rows, columns), and `weights` has one value for each column.
+    """
+    edges = _moving_edges(now, before, memory, weights), _moving_edges(before, now, memory, weights)
+    return _correlation(*edges, now.shape[1] // 2)

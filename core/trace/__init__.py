@@ -1,1 +1,0 @@
-"""A record of what the counter was and saw, from which a count can be repeated exactly."""
