@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.counting.counter import FAINT
-from core.counting.tracks import Track
+from core.counting.tracks import FAINT, Track
 from core.detection.model import Model
 from core.events import Event, Flag, Vehicle
 from core.frame import Frame

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from core.counting.passage import Passage
+from core.counting.passages import Passage
 from core.counting.sighting import AXLE
 from core.counting.strip import LOOKS, LOST, SHED
 from core.events import Flag
@@ -15,6 +15,8 @@ LEAST_CONFIDENCE = 0.95
 MISSED_IN_A_LOOK, AXLES_A_WHEEL = 0.12, 0.25
 # The chance that a vehicle is read right although one of its ends was not seen to cross.
 RIGHT_IF_CUT = 0.5
+# The chance that a reading is wrong if no known vehicle is like it.
+WRONG_IF_ODD = 0.6
 
 
 def _unseen_axles(passage: Passage) -> float:
@@ -44,12 +46,12 @@ def confidence_of(passage: Passage) -> tuple[float, set[Flag]]:
     blindness = Flag.FRAMES_LOST if thin[:, LOST].any() else Flag.DEGRADED if thin[:, SHED].any() else Flag.TOO_FAST
     same_ends = max(reading.same_ends, 1e-9)
     chances = {
-        Flag.BOUNDARY: same_ends,
-        Flag.WEAK_AXLE: reading.right / same_ends * (1 - _unfound_axle(passage)),
+        Flag.BOUNDARY: same_ends * (1 - WRONG_IF_ODD * reading.odd_layout**2),
+        Flag.WEAK_AXLE: reading.right / same_ends * (1 - _unfound_axle(passage)) * (1 - WRONG_IF_ODD * reading.odd_ends**2),
         blindness: math.exp(-_unseen_axles(passage)),
     }
     if passage.cut_by:  # The decoder's doubts are then about the missing part.
-        chances = {blindness: chances[blindness], passage.cut_by: RIGHT_IF_CUT * min(chances[blindness], 1)}
+        chances = {blindness: chances[blindness], passage.cut_by: RIGHT_IF_CUT}
     confidence = math.prod(chances.values())
     if confidence >= LEAST_CONFIDENCE:
         return confidence, set()

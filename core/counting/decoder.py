@@ -45,6 +45,9 @@ class Reading(NamedTuple):
     right: float = 0.0
     same_ends: float = 0.0
     ended: float = 1.0
+    # From 0 to 1, how unlike any known vehicle's its spacings are, and its overhangs.
+    odd_layout: float = 0.0
+    odd_ends: float = 0.0
 
 
 @njit("f8(f8, f8)", cache=True, nogil=True)
@@ -139,7 +142,7 @@ def first_vehicle(cells: np.ndarray, wheels: np.ndarray, odds: np.ndarray, open_
         [chains_of(with_first + odds, weights, LINKS, len(ENDS), role) for role in (0, len(ENDS) - 1)[: 1 + open_start]]
     )
     # By whether it began unseen, its first wheel, its last, and its number of axles.
-    ending, going_on = (np.log(tables @ by_role + 1e-300) + as_first for by_role in (ENDS, np.ones_like(ENDS)))
+    ending, going_on = (np.log(tables @ shares + 1e-300) + as_first for shares in (ENDS, np.ones_like(ENDS)))
     tails = _tails(sums, gains, wheels, *(np.logaddexp.reduce(each[0], axis=2) for each in (ending, going_on)))
     noses, nothing = _noses(sums, wheels, open_start)
     starts = np.array([noses[:, ANY], np.full(len(wheels), NEW_VEHICLE)][: len(tables)])[..., None, None]
@@ -154,18 +157,19 @@ def first_vehicle(cells: np.ndarray, wheels: np.ndarray, odds: np.ndarray, open_
         np.abs(ends[:, CELL] - ends[own, CELL]) < 1.5 * wheels[first, 1]
         for ends, own in ((noses, first), (tails, last))
     )
-    ordinary = (
-        chances[0, 0] * np.outer(*alike)[..., None] * (tables[0, ..., :-1] @ ENDS[:-1]) / (tables[0] @ ENDS + 1e-300)
-    )
-    nose_shares, tail_shares = (np.exp(ends[:, ORDINARY] - ends[:, ANY]) for ends in (noses, tails))
+    same_ends = chances[0, 0] * np.outer(*alike)[..., None]
+    by_role = tables[0, first, last, count] * ENDS
+    odd_ends = -math.expm1(noses[first, ORDINARY] - noses[first, ANY] + tails[last, ORDINARY] - tails[last, ANY])
     role = int((tables[unseen, first, last, count] * (1 if is_open else ENDS)).argmax())
     return Reading(
         likeliest_axles(tables[unseen, first], int(last), int(count), role, weights, LINKS),
         0 if unseen else int(noses[first, CELL]),
         None if is_open else int(tails[last, CELL]),
-        float(nose_shares @ ordinary[..., count] @ tail_shares / total),
-        float(ordinary.sum() / total),
+        float(same_ends[..., count].sum() / total),
+        float(same_ends.sum() / total),
         float(chances[0].sum() / total),
+        float(by_role[-1] / (by_role.sum() + 1e-300)),
+        odd_ends,
     )
 
 

@@ -5,15 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from core.counting.sighting import AXLE, BODY, COUPLING
-from core.counting.strip import PRESENCE, WEIGHT
+from core.counting.strip import MOST_ODDS, PRESENCE, WEIGHT
 from core.counting.tracks import Track
 from core.lane import Geometry
 
 # The model's errors span several cells, so each has this share of its log-odds.
 CELL_SHARE = 0.3
-# What a presence signal adds to a cell's log-odds for a body and for a coupling. Loops reach beyond a vehicle, so "on"
-# says little; and they lose drawbars, so "off" says little against one.
-SIGNAL_ON, SIGNAL_OFF = np.array([[0.7], [0.7]]), np.array([[-3.0], [-0.2]])
+# The model takes in a whole gap at once, so its doubt about a drawbar is the same doubt in every cell. Only log-odds
+# near their limit add up in full. They also hold how rare drawbars are, which is this much and the grammar's to say.
+COUPLING_RARITY = 1.5
+# What a presence signal adds to a cell's log-odds. Loops reach beyond a vehicle, so "on" says little. They lose
+# drawbars, so "off" speaks only against a body.
+SIGNAL_ON, SIGNAL_OFF = 0.7, -3.0
 # A track's log-odds of being an axle: for each step in the logarithm of its quality, in that of its quality against the
 # vehicle's first wheel's where it is the fainter, and in the column model's log-odds; and at a quality of 1.
 BY_QUALITY, BY_FAINTNESS, BY_MODEL, AT_THRESHOLD = 2.4, 0.5, 0.8, 0.5
@@ -23,9 +26,13 @@ EDGE_SLACK = 0.06
 
 def of_cells(cells: np.ndarray) -> np.ndarray:
     """(2, cells): for a body and for a coupling, against a gap. What was not looked at says nothing."""
-    odds = CELL_SHARE * np.minimum(cells[:, WEIGHT], 1) * cells[:, [BODY, COUPLING]].T
-    odds += SIGNAL_ON * (cells[:, PRESENCE] > 0) + SIGNAL_OFF * (cells[:, PRESENCE] < 0)
-    return np.ascontiguousarray(odds)
+    body, coupling, signal = cells[:, BODY], cells[:, COUPLING] + COUPLING_RARITY, cells[:, PRESENCE]
+    coupling = coupling * np.maximum(np.abs(coupling) / (MOST_ODDS - COUPLING_RARITY), coupling > 0).clip(0, 1)
+    # Something that the camera sees and the loop does not feel may well be a drawbar.
+    coupling[(signal < 0) & (body > 0) & (coupling < 0)] = 0
+    odds = CELL_SHARE * np.minimum(cells[:, WEIGHT], 1) * np.array([body, coupling]) + SIGNAL_ON * (signal > 0)
+    odds[0] += SIGNAL_OFF * (signal < 0)
+    return odds
 
 
 def of_wheels(tracks: Sequence[Track], cells_at_wheels: np.ndarray, geometry: Geometry) -> np.ndarray:

@@ -51,12 +51,11 @@ def mates(wheels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for a in range(len(wheels)):
         for b in range(a + 1, len(wheels)):
             size, distance = wheels[b, 1] / wheels[a, 1], (wheels[b, 0] - wheels[a, 0]) / wheels[a, 1]
-            # The body may hide a raised wheel's top, and a smaller wheel's centre is lower. So the nearer one counts.
             by_centre = (wheels[a, 2] - wheels[b, 2]) / wheels[a, 1]
             by_ground = by_centre + (1 - size) / 2
-            lift = by_centre if 0 < by_centre < by_ground else by_ground
-            level = math.exp(-((lift / (spread + askew * distance)) ** 2) / 2)
-            raised = raised_share * math.exp(-((max(lift - highest, -lift, 0) / (0.6 * spread)) ** 2) / 2)
+            level = math.exp(-((by_ground / (spread + askew * distance)) ** 2) / 2)
+            # The body may hide a raised wheel's top, which makes it seem smaller. Its centre is true.
+            raised = raised_share * math.exp(-((max(by_centre - highest, -by_centre, 0) / (0.6 * spread)) ** 2) / 2)
             # Whatever is raised is as large as the wheels on the road.
             raised *= math.exp(within(size, math.sqrt(least_size), most_size))
             with_first[a, b] = math.log(level + raised + 1e-30) + within(size, least_size, most_size)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from core.counting.passage import Passage
+from core.counting.passages import Passage
 from core.counting.sighting import OTHER_TRAFFIC, ROOF
 from core.counting.strip import DRIFT_PX
 from core.events import Flag

@@ -21,8 +21,10 @@ BRAKING_WHEELS, ANY_SPEED_WHEELS = 6.0, 20.0
 STEP_SPREAD = 0.15
 # How far the odometer drifts, as a share of the way: on whole wheels, on the body's flow, and on neither.
 WHEEL_DRIFT, BODY_DRIFT, COASTING_DRIFT = 0.003, 0.04, 0.25
-# After lost time, a picture that fits the last one this well proves how far the traffic has moved.
-PROVEN_FIT = 0.55
+# Log-odds against a step that is twice as long as its time stamp says, as when a recorder converts the frame rate.
+DROPPED_ODDS = 1.5
+# Across a longer loss of frames, two vehicles could be taken for one, unless the pictures fit each other this well.
+LONG_LOSS_S, PROVEN_FIT = 0.3, 0.55
 
 
 @njit("UniTuple(f8, 3)(f4[::1], f8, f8[:, ::1], f8, f8)", cache=True, nogil=True)
@@ -32,7 +34,7 @@ def likeliest_step(
     """The step, the log-odds that the picture gives it, and the share of whole wheels in its measure.
 
     `votes` has a row for each way to pair a wheel with a track: the step, the diameter, a weight from 0 to 1, and 1 if
-    the picture's edge does not cut the wheel. The prior has heavy tails, for frames that are dropped or repeated.
+    the picture's edge does not cut the wheel. The prior has heavy tails, since the speed may be wrong.
     """
     reach, best, best_total, best_odds = len(flow) // 2, 1, -np.inf, 0.0
     for index in range(1, len(flow) - 1):
@@ -41,7 +43,8 @@ def likeliest_step(
             miss = (vote[0] - step_px) / (STEP_SPREAD * (vote[1] + abs(step_px)) + flow_step_px)
             odds += WHEEL_ODDS * vote[2] * max(1 - miss * miss / 2, 0)
         if odds > best_total:  # The prior can only lower it.
-            total = odds - 1.5 * math.log1p(((step_px - expected_px) / spread_px) ** 2)
+            usual = math.log1p(((step_px - expected_px) / spread_px) ** 2)
+            total = odds - 1.5 * min(usual, DROPPED_ODDS + math.log1p(((step_px - 2 * expected_px) / spread_px) ** 2))
             if total > best_total:
                 best, best_total, best_odds = index, total, odds
     # The prior chooses the peak, and must not pull on it.
@@ -65,6 +68,9 @@ class Motion(Odometer):
         self._spread_px_s = ANY_SPEED_WHEELS * wheel_px
         # Whether the last step was measured; if not, the speed was taken to hold.
         self.measured = False
+        # Whether frames are missing before the last one, and whether so many that the step is a guess.
+        self.is_late = self.is_lost = False
+        self._period_s = math.inf
 
     def rest(self) -> None:
         """The lane is empty, and the next vehicle owes nothing to the last one's speed."""
@@ -81,18 +87,24 @@ class Motion(Odometer):
                 rows.append((wheel.x - track.x_px, wheel.diameter, weight, room_px > wheel.diameter / 2))
         return np.array(rows, float).reshape(-1, 4)
 
-    def update(self, sighting: Sighting, pairs: Sequence[tuple[Track, Wheel]], elapsed_s: float, lost: bool) -> None:
-        """With `lost`, so much time is missing that the two pictures may share nothing."""
+    def update(self, sighting: Sighting, pairs: Sequence[tuple[Track, Wheel]], elapsed_s: float) -> None:
+        if not elapsed_s:
+            return
+        self.is_late, self._period_s = elapsed_s > 1.5 * self._period_s, min(elapsed_s, self._period_s + elapsed_s / 20)
         self._spread_px_s += BRAKING_WHEELS * self._wheel_px * elapsed_s
         expected_px = self.speed_px_s * COASTING_S * -math.expm1(-elapsed_s / COASTING_S)
         noise_px = STEP_SPREAD * abs(expected_px) + sighting.flow_step_px / 2
         spread_px = math.hypot(self._spread_px_s * elapsed_s, noise_px)
-        odds = on_wheels = 0.0
-        if sighting.flow is not None and not lost:
+        step_px = odds = on_wheels = fit = 0.0
+        if sighting.flow is not None:
+            votes, fit = self._votes(sighting, pairs), sighting.flow.max()
             step_px, odds, on_wheels = likeliest_step(
-                sighting.flow, sighting.flow_step_px, self._votes(sighting, pairs), expected_px, spread_px
+                sighting.flow, sighting.flow_step_px, votes, expected_px, spread_px
             )
-        self.measured = odds > LEAST_ODDS
+        # One wheel fits another's picture. So the traffic must also have kept its speed, or else have stood.
+        is_likely = abs(step_px - expected_px) < 3 * noise_px or abs(step_px) < 2 * abs(self.step_px)
+        self.is_lost = self.is_late and elapsed_s > LONG_LOSS_S and not (fit > PROVEN_FIT and is_likely)
+        self.measured = odds > LEAST_ODDS and not self.is_lost
         if self.measured:
             surprise_px, gain = step_px - expected_px, 1 - (noise_px / spread_px) ** 2
             self.speed_px_s += gain * surprise_px / elapsed_s

@@ -8,7 +8,7 @@ import numpy as np
 from core.classes.scheme import Facts, Scheme
 from core.counting.confidence import confidence_of
 from core.counting.metres import measures_of
-from core.counting.passage import Passage
+from core.counting.passages import Passage
 from core.counting.sighting import SHADES
 from core.events import UNKNOWN_CLASS, Direction, Event, Flag, Reversal, Vehicle
 from core.lane import Lane

@@ -62,8 +62,8 @@ class Sighting(NamedTuple):
         index = int((x_px - self.window_px[0]) / self.window_px[1] * len(self.weights))
         return self.weights.item(min(max(index, 0), len(self.weights) - 1))
 
-    def room_px(self, inset_px: float, whole: bool = False) -> tuple[float, float]:
+    def room_px(self, inset_px: float) -> tuple[float, float]:
         """The columns in which a wheel could be found, if it must be `inset_px` inside the window."""
         left_px, right_px = self.window_px[0] + inset_px, sum(self.window_px) - inset_px
-        first_px, last_px = (not whole and self.searched_px) or (left_px, right_px)
+        first_px, last_px = self.searched_px or (left_px, right_px)
         return max(first_px, left_px), min(last_px, right_px)

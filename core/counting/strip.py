@@ -64,12 +64,12 @@ class Strip:
     def __init__(self, wheel_px: float, line_px: float) -> None:
         self.cell_px, self._line_px = wheel_px / CELLS_A_WHEEL, line_px
         self._cells, self._numbers = np.zeros((CELLS, FIELDS)), np.zeros(CELLS, np.int64)
-        self._read_px = math.inf
+        self.reach_px, self._read_px = CELLS / 2 * self.cell_px, math.inf
 
     def clear(self) -> None:
         self._cells[:], self._read_px = 0, math.inf
 
-    def forget(self, start_px: float, end_px: float) -> None:
+    def doubt(self, start_px: float, end_px: float) -> None:
         """Time was lost here, so the places of what was seen around it are guesses."""
         first, last = sorted(math.floor(place_px / self.cell_px) for place_px in (start_px, end_px))
         numbers = np.arange(first - CELLS_A_WHEEL // 2, last + CELLS_A_WHEEL // 2)[-CELLS:] % CELLS
@@ -78,6 +78,9 @@ class Strip:
     def at(self, place_px: float, field: int) -> float:
         number = math.floor(place_px / self.cell_px)
         return self._cells.item(number % CELLS, field) if self._numbers.item(number % CELLS) == number else 0.0
+
+    def looks_at(self, place_px: float) -> float:
+        return max(self.at(place_px, LOOKS), 0)
 
     def between(self, start_px: float, end_px: float) -> tuple[np.ndarray, np.ndarray]:
         """A copy of the cells from one place to another, in that order, and their places."""

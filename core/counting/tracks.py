@@ -14,6 +14,8 @@ MAX_TRACKS = 48
 EDGE, STRIDE, REACH = 0.35, 0.25, 0.4
 # A score counts up to this many times the model's threshold.
 SCORE_CAP = 12.0
+# A track of a lower quality is noise, and one of the second is plainly a wheel.
+FAINT, PLAIN = 0.25, 1.2
 # Two detections of one wheel differ in size by less than this, as a logarithm.
 SIZE_SLACK = 0.33
 
@@ -143,6 +145,9 @@ class Tracker:
         track.drift_px += math.sqrt(share) * (drift_px - track.drift_px)
         track.diameter_px += share * (wheel.diameter - track.diameter_px)
         track.centre_row_px += share * (wheel.y - track.centre_row_px)
+
+    def forget_unseen(self) -> None:
+        self.tracks = [track for track in self.tracks if track.x_px == track.last.x]
 
     def forget_beyond(self, reading_px: float, reach_px: float) -> None:
         self.tracks = [track for track in self.tracks if abs(track.place_px - reading_px) < reach_px]

@@ -62,7 +62,7 @@ class Scene:
             self._searched = small
         self._way_px += abs(speed_px_s) * (capture_s - self._last_s)
         is_covered = self._weights.max() > 0.5
-        columns = flow = None
+        columns, flow, weights_before = None, None, self._weights
         if (
             capture_s - self._read_s > READ_EVERY_S
             or self._way_px > READ_EVERY_WINDOW * self.thumbnail.width_px
@@ -70,7 +70,9 @@ class Scene:
         ):
             columns = self._read(working, fine, small, capture_s)
         if self.worth_searching or is_covered:
-            flow = flow_of(fine, self._fine, self._memory, np.repeat(np.sqrt(self._weights), FINE))
+            flow = flow_of(
+                fine, self._fine, self._memory, np.repeat(np.sqrt(np.maximum(self._weights, weights_before)), FINE)
+            )
         change = cv2.norm(grey, self._grey, cv2.NORM_L1) / grey.size
         self._grey, self._fine, self._small, self._last_s = grey, fine, small, capture_s
         step_px = self.thumbnail.width_px / (FINE * COLUMNS)

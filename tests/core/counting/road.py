@@ -82,7 +82,7 @@ def sightings(truck, noses_m, kept=None, jitter_px=0.0, seed=0, presence=None, s
             line_weights(1 - 1 / (1 + np.exp(columns[:2]).sum(axis=0)), 32),
             (0.8 * shared * np.exp(-np.minimum(off**2, 50))).astype(np.float32),
             FLOW_STEP_PX,
-            change=0.5 + min(abs(step_px), 9) * shared,
+            change=0.5 + min(abs(step_px), 9) * (truck.covers(nose_m) | truck.covers(last_m)).any(),
             wheels=wheels,
             presence=None if presence is None else presence(nose_m),
         )
