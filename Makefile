@@ -6,7 +6,7 @@ PIP_INSTALL := install --quiet --disable-pip-version-check --only-binary :all:
 # What Wheelset needs on every Python that it supports, with no address of a package index.
 RESOLVE := $(VENV)-uv/bin/uv pip compile --quiet --universal --python-version 3.11 --only-binary :all: --no-header --no-annotate
 
-.PHONY: demo test lint model benchmark acceptance bundle arm64 constraints
+.PHONY: demo test lint model column-model benchmark scores acceptance bundle arm64 constraints
 
 demo: $(VENV)/.product
 	$(BIN)/wheelset demo
@@ -24,13 +24,24 @@ lint: $(VENV)/.tools
 model: $(VENV)/.product
 	$(BIN)/wheelset train --public-data "$(or $(DATA),$(error name the photos with DATA=FOLDER))" --out lane_app/models/wheels.model
 
+# make column-model DATA=FOLDER rebuilds the model that reads each column. It needs PyTorch, which no lane does.
+column-model: $(VENV)/.product
+	$(BIN)/pip $(PIP_INSTALL) --constraint constraints.txt --editable '.[train]'
+	$(BIN)/python -m calibration.columns "$(or $(DATA),$(error name the photos with DATA=FOLDER))" --out core/scene/columns.model
+
 # make benchmark DATA=FOLDER PEERS=FOLDER. OpenCV 5 has no cascade classifier, so the peer gets its own environment.
 benchmark: $(VENV)/.product $(VENV)-peer/.ready
 	$(BIN)/python -m benchmarks.speed "$(DATA)" "$(PEERS)" --peer-python $(VENV)-peer/bin/python $(ARGS)
 
-# make acceptance DATA=FOLDER counts all the simulated and the pasted traffic, and calibrates six mountings.
-acceptance: $(VENV)/.product
+# make scores DATA=FOLDER counts the yardstick's traffic and renews benchmarks/scores.csv.
+scores: $(VENV)/.product
 	$(BIN)/python -m benchmarks.counting "$(DATA)" $(ARGS)
+
+# make acceptance DATA=FOLDER ROUND=N counts simulated traffic with that round's seeds, which are good once.
+# It also counts the pasted traffic, checks the confidence, and calibrates six mountings.
+acceptance: $(VENV)/.product
+	$(BIN)/python -m benchmarks.counting "$(DATA)" --round "$(or $(ROUND),$(error name an unused round with ROUND=N))" $(ARGS)
+	$(BIN)/python -m benchmarks.confidence
 	$(BIN)/python -m benchmarks.pasted "$(DATA)"
 	$(BIN)/python -m benchmarks.mountings
 

@@ -1,7 +1,8 @@
 """Counts the whole plan of simulated traffic, and prints the errors, the raised axles and the measures."""
 
+import csv
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
@@ -15,7 +16,8 @@ compile_cache.prepare()
 import numpy as np
 from tqdm import tqdm
 
-from benchmarks.traffic import ACCEPTANCE_ROUND, BACKLIT, DRAWN, SUNLIT, Trial, counted, plan
+from benchmarks.traffic import Trial, counted, plan
+from calibration.columns.simulated import HELD_OUT
 from calibration.datasets.public import load_public
 from calibration.evaluation.clip_report import outcomes_table
 from calibration.evaluation.tables import Table
@@ -24,7 +26,13 @@ from lane_app import logs
 from lane_app.commands.printing import print_tables
 from lane_app.settings import load_model
 
-SETS = {DRAWN: (), SUNLIT: ("trucks-park", "trucks-fence", "trucks-wide"), BACKLIT: ("trucks-backlit",)}
+# The yardstick's seeds and photos may be looked at and tuned to. Any other round is for acceptance, and good once.
+YARDSTICK_ROUND, YARDSTICK_VEHICLES, ACCEPTANCE_VEHICLES = 0, 4, 22
+SCORES = Path(__file__).with_name("scores.csv")
+TRAILERS = ("car-trailer", "car-caravan", "drawbar")
+
+
+_model = cache(load_model)
 
 
 @cache
@@ -34,8 +42,7 @@ def _photos(data: Path, for_tuning: bool) -> list:
 
 
 def _count(data: Path, for_tuning: bool, model_path: Path | None, trial: Trial) -> list[Pairing]:
-    photos = [photo for photo in _photos(data, for_tuning) if photo.set_name in SETS[trial.source]]
-    return counted(trial, load_model(model_path), photos)
+    return counted(trial, _model(model_path), _photos(data, for_tuning))
 
 
 def _share(name: str, hits: Iterable[bool]) -> tuple[str, int, int, str]:
@@ -68,41 +75,62 @@ def _measures(pairings: list[Pairing]) -> Iterator[tuple[str, int, int, str]]:
         yield _share(f"{name} within its uncertainty", (it.span[0] <= true <= it.span[1] for true, it in both))
 
 
-def report(results: dict[Trial, list[Pairing]]) -> None:
-    scenarios, sources = defaultdict(list), defaultdict(list)
-    extra = defaultdict(list)
+def _grouped(results: dict[Trial, list[Pairing]], name_of: Callable[[Trial, Pairing], str | None]) -> Table:
+    groups = defaultdict(list)
     for trial, pairings in results.items():
         for each in pairings:
-            if trial.is_extra:
-                extra[f"{trial.scenario}, {trial.source}"].append(each)
-            elif each.truth and "frames_lost" in each.truth["flags"]:
-                extra["an axle whole in no frame"].append(each)
-            else:
-                scenarios[trial.scenario].append(each)
-                sources[trial.source].append(each)
-            if each.outcome != Outcome.RIGHT and not (trial.is_extra and each.outcome == Outcome.WRONG_FLAGGED):
-                truth = each.truth and f"{each.truth['kind']} of {each.truth['axles']} at {each.truth['start_s']} s"
-                found = each.vehicle and f"{each.vehicle.axles} at {each.vehicle.start_s:.1f} s"
-                flags = " ".join(each.vehicle.flags if each.vehicle else ())
-                click.echo(f"{trial.scenario}, {trial.source}, seed {trial.seed}: {truth}; counted {found} {flags}")
-    held = [each for group in sources.values() for each in group]
-    print_tables(map(outcomes_table, (scenarios, sources, extra)))
-    print_tables([Table("Drawn vehicles that were counted right", ("", "Of", "Count", ""), list(_measures(held)))])
+            if name := name_of(trial, each):
+                groups[name].append(each)
+    return outcomes_table(groups)
+
+
+def _kind(_: Trial, each: Pairing) -> str | None:
+    kind = each.truth and each.truth["kind"]
+    return "trailers" if kind in TRAILERS else "motorcycles" if kind == "motorcycle" else None
+
+
+def report(results: dict[Trial, list[Pairing]]) -> Table:
+    """Returns the scores of each scenario and effect."""
+    for trial, pairings in results.items():
+        for each in (each for each in pairings if each.outcome != Outcome.RIGHT):
+            truth = each.truth and f"{each.truth['kind']} of {each.truth['axles']} at {each.truth['start_s']} s"
+            found = each.vehicle and f"{each.vehicle.axles} at {each.vehicle.start_s:.1f} s"
+            flags = " ".join(each.vehicle.flags if each.vehicle else ())
+            clip = " ".join((trial.scenario, *trial.effects))
+            click.echo(f"{clip}, {trial.source}, seed {trial.seed}: {truth}; counted {found} {flags}")
+    scores = _grouped(results, lambda trial, _: trial.name)
+    groupings = (
+        lambda trial, _: "by day" if trial.is_by_day else "at night or in weather",
+        lambda trial, _: trial.source,
+        lambda trial, _: trial.name if trial.name[1:] in HELD_OUT else None,
+        _kind,
+    )
+    by_day = [each for trial, pairings in results.items() if not trial.effects for each in pairings]
+    measures = Table("Drawn vehicles that were counted right", ("", "Of", "Count", ""), list(_measures(by_day)))
+    print_tables([scores, *(_grouped(results, name_of) for name_of in groupings), measures])
+    return scores
 
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option(
-    "--round", "round_number", default=ACCEPTANCE_ROUND, help="Others than the default leave the test split alone."
+    "--round",
+    "round_number",
+    default=YARDSTICK_ROUND,
+    help="Seeds for acceptance, with the test split's photos. Without it, the yardstick renews scores.csv.",
 )
 @click.option("--model", "model_path", type=click.Path(path_type=Path))
 def main(data: Path, round_number: int, model_path: Path | None) -> None:
     """DATA holds the public photos."""
     logs.configure()
-    trials = list(plan(round_number))
+    is_yardstick = round_number == YARDSTICK_ROUND
+    trials = list(plan(round_number, YARDSTICK_VEHICLES if is_yardstick else ACCEPTANCE_VEHICLES))
     with ProcessPoolExecutor() as pool:
-        results = pool.map(partial(_count, data, round_number != ACCEPTANCE_ROUND, model_path), trials)
-        report(dict(zip(trials, tqdm(results, total=len(trials), unit="clip", leave=False), strict=True)))
+        results = pool.map(partial(_count, data, is_yardstick, model_path), trials)
+        scores = report(dict(zip(trials, tqdm(results, total=len(trials), unit="clip", disable=None), strict=True)))
+    if is_yardstick:
+        with SCORES.open("w", newline="") as file:
+            csv.writer(file, lineterminator="\n").writerows([scores.header, *scores.rows])
 
 
 if __name__ == "__main__":

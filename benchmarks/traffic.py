@@ -39,10 +39,10 @@ MEASURED = ("heights", "free-flow", "queue")
 ENCODED = ("free-flow", "toll-booth", "dusk", "far-lane", "queue", "rough", "night", "rain", "stalls")
 # The traffic that an effect is tried on.
 TRAFFIC = (
-    *("free-flow", "free-flow", "free-flow", "queue", "ragged-queue", "ragged-queue"),
-    *("far-lane", "toll-booth", "roll-back", "pedestrians"),
+    *("free-flow", "free-flow", "free-flow", "free-flow", "fast", "far-lane", "far-lane", "pedestrians"),
+    *("toll-booth", "queue", "ragged-queue"),
 )
-VEHICLES_A_CLIP, CLIPS_IN_BAD_CONDITIONS = 14, 5
+CLIPS_IN_BAD_CONDITIONS = 6
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Trial:
     source: str
     seed: int
     effects: tuple[str, ...] = ()
-    vehicles: int = VEHICLES_A_CLIP
+    vehicles: int = 3
     encoded: bool = False
 
     @property
@@ -66,7 +66,7 @@ class Trial:
         return simulate(self.scenario, self.seed, self.vehicles, photos=own, effects=self.effects)
 
 
-def plan(round_number: int) -> Iterator[Trial]:
+def plan(round_number: int, vehicles_a_clip: int) -> Iterator[Trial]:
     """Each round has its own seeds. About half of its vehicles pass at night or in weather."""
 
     def seed_of(*words: object) -> int:
@@ -75,7 +75,7 @@ def plan(round_number: int) -> Iterator[Trial]:
     kinds = [(name, source) for source in (DRAWN, SUNLIT) for name in SCENARIOS if name != "demo"]
     for name, source in [*kinds, ("free-flow", BACKLIT), ("queue", BACKLIT)]:
         if source == DRAWN or name not in ONLY_DRAWN:
-            clips, vehicles = {"rough": (8, 1), "long-stop": (1, 3)}.get(name, (1, VEHICLES_A_CLIP))
+            clips, vehicles = {"rough": (8, 1), "long-stop": (1, 3)}.get(name, (1, vehicles_a_clip))
             for number in range(clips):
                 row = "backlit" if source == BACKLIT else name
                 yield Trial(row, name, source, seed_of(name, source, number), (), vehicles, name in ENCODED)
@@ -86,7 +86,7 @@ def plan(round_number: int) -> Iterator[Trial]:
             rng = np.random.default_rng(seed := seed_of(name, number))
             effects = (name, pick(rng, companions)) if is_bad and number >= 2 else (name,)
             source = SUNLIT if number % 2 and name not in ONLY_DRAWN else DRAWN
-            yield Trial(f"+{name}", pick(rng, TRAFFIC), source, seed, effects, encoded=name in ENCODED and not number)
+            yield Trial(f"+{name}", pick(rng, TRAFFIC), source, seed, effects, vehicles_a_clip, name in ENCODED and not number)
 
 
 def _frames(clip: Simulation, path: Path | None) -> Iterator[Frame]:

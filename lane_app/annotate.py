@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from core.counting.counter import PLAIN
+from core.counting.tracks import PLAIN
 from core.events import Event, Reversal
 from core.lane import Lane
 from core.pipeline import Seen

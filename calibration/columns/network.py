@@ -21,7 +21,7 @@ CHANNELS, DILATIONS = 48, (1, 2, 4, 8, 1)
 
 
 def _layer(inputs: int, outputs: int, kernel: tuple[int, int], **options: object) -> nn.Module:
-    convolution = nn.Conv2d(inputs, outputs, kernel, bias=False, **options)  # type: ignore[arg-type]
+    convolution = nn.Conv2d(inputs, outputs, kernel, bias=False, **options)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
@@ -85,7 +85,7 @@ def trained(
     """One process makes the examples while this one learns from them."""
     torch.manual_seed(seed)
     torch.set_num_threads(1)
-    network = Network().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = Network().to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, PEAK_RATE, steps, pct_start=0.1)
     batches = DataLoader(_Batches(scenes, banks, seed), batch_size=None, num_workers=1, prefetch_factor=8)
@@ -103,5 +103,5 @@ def to_onnx(network: Network) -> bytes:
     with warnings.catch_warnings(action="ignore"):  # The newer exporter needs more packages for the same file.
         torch.onnx.export(
             network.eval(), (torch.zeros(1, PLANES, ROWS, COLUMNS),), stream, opset_version=13, dynamo=False
-        )  # type: ignore[arg-type]
+        )
     return stream.getvalue()

@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numba import njit
 
-from core.counting.grammar import COUPLING, DRAWBAR, GROUP, within
+from core.counting.grammar import COUPLING, DRAWBAR, DRAWBAR_PLACES, GROUP, within
 
 MAX_AXLES, MAX_SKIPPED = 16, 6
 NEVER = -1e30
@@ -38,7 +38,7 @@ def link_weights(wheels: np.ndarray, in_group: np.ndarray, gains: np.ndarray, li
             coupled = drawbar_gain(gains, wheels[a, 0] + wheel / 2, wheels[b, 0] - wheel / 2, wheel, False)
             for number in range(len(links)):
                 share, least, most, between = links[number, 2], links[number, 3], links[number, 4], links[number, 5]
-                extra = in_group[a, b] if between == GROUP else coupled if between == COUPLING else 0.0
+                extra = in_group[a, b] if between == GROUP else DRAWBAR_PLACES + coupled if between == COUPLING else 0.0
                 weights[a, b, number] = share / (most - least) * math.exp(within(spacing, least, most) + extra)
     return weights
 

@@ -11,7 +11,7 @@ from core.counting.passages import LATEST_WHEELS, Passage, Passages
 from core.counting.records import Recorder
 from core.counting.sighting import BODY, Sighting
 from core.counting.strip import FIELDS, LOST, SHED, Strip
-from core.counting.tracks import PLAIN, Track, Tracker
+from core.counting.tracks import Track, Tracker
 from core.events import Event, Flag
 from core.lane import Lane
 from core.layout import Layout
@@ -86,6 +86,8 @@ class Counter:
         events = self._decode(open_end=True) if self._is_due(sighting.capture_s) else []
         if self.is_idle and not plain and sighting is not last:
             self._rest(None)
+        elif not (self.is_open or passages.unseen or any(map(passages.has_crossed, plain))):
+            passages.settled_px = motion.reading_px
         return events + self._felt_alone(sighting, bool(events))
 
     def finish(self) -> list[Event]:
@@ -94,8 +96,8 @@ class Counter:
 
     def _rest(self, unseen: Flag | None) -> None:
         """The window is empty. The next vehicle may come from either side, over the places that the last one had."""
+        self._strip.clear()
         if self._had_traffic or unseen:
-            self._strip.clear()
             self.tracker.forget_unseen()
         if self._had_traffic or not self.motion.measured:
             self.motion.rest()
@@ -105,7 +107,7 @@ class Counter:
         return [
             track
             for track in self.tracker.tracks
-            if track.quality >= PLAIN
+            if track.is_plain
             and (self._passages.has_crossed(track) or (self._last and self._last.shows(track.x_px)))
         ]
 

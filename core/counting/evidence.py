@@ -1,5 +1,6 @@
 """Says what the strip's cells and the tracks are worth, as log-odds."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -35,11 +36,14 @@ def of_cells(cells: np.ndarray) -> np.ndarray:
     return odds
 
 
-def of_wheels(tracks: Sequence[Track], cells_at_wheels: np.ndarray, geometry: Geometry) -> np.ndarray:
+def of_track(track: Track, cell: np.ndarray) -> float:
+    """That it is an axle, given the strip's cell at its place."""
+    return AT_THRESHOLD + BY_QUALITY * math.log(track.quality) + BY_MODEL * cell.item(AXLE) * min(cell.item(WEIGHT), 1)
+
+
+def by_first_wheel(tracks: Sequence[Track], own: np.ndarray, geometry: Geometry) -> np.ndarray:
     """(tracks, tracks): that the second is an axle of a vehicle whose first wheel is the first."""
     plainness = np.log([track.quality for track in tracks])
-    by_model = cells_at_wheels[:, AXLE] * np.minimum(cells_at_wheels[:, WEIGHT], 1)
-    own = AT_THRESHOLD + BY_QUALITY * plainness + BY_MODEL * by_model
     beyond = [(geometry.far_ground_row_px - each.centre_row_px) / each.diameter_px - 0.5 for each in tracks]
     fainter = np.minimum(plainness - plainness[:, None], 0)
     return own + BY_FAINTNESS * fainter - np.diag(np.square(np.maximum(beyond, 0) / EDGE_SLACK))

@@ -14,6 +14,7 @@ _ROLES, _WHEELS = list(_PRIORS["roles"]), _PRIORS["wheels"]
 ENDS = np.array([role["ends"] for role in _PRIORS["roles"].values()])
 NOSE, TAIL, DRAWBAR = (tuple(_PRIORS["lengths"][name]) for name in ("nose", "tail", "drawbar"))
 FURTHEST_END, LEAST_GAP, LEAST_LENGTH = (_PRIORS["lengths"][name] for name in ("furthest_end", "gap", "vehicle"))
+DRAWBAR_PLACES = math.log(_PRIORS["shares"]["drawbar_places"])
 ODD_SHARE: float = _PRIORS["shares"]["odd"]
 NEW_VEHICLE, WHEELLESS, TOWING = (math.log(_PRIORS["shares"][name]) for name in ("new_vehicle", "wheelless", "towing"))
 # Rows of: from role, to role, share, least and greatest spacing, what lies between.

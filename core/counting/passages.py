@@ -8,13 +8,15 @@ from core.counting import evidence
 from core.counting.decoder import MAX_WHEELS, Reading, first_vehicle, wheelless_body
 from core.counting.sighting import Odometer
 from core.counting.strip import CAPTURE_S, CELLS, CELLS_A_WHEEL, Strip
-from core.counting.tracks import FAINT, PLAIN, Track
+from core.counting.tracks import Track
 from core.events import Flag
 from core.lane import Geometry
 from core.layout import Axle, Layout
 
 # A vehicle is reported once it is this likely to have ended, or at the latest this many wheels behind its tail.
 SURELY_ENDED, LATEST_WHEELS = 0.98, 8
+# A track with lower log-odds of being an axle is not worth the decoder's time.
+LEAST_ODDS = -6.0
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,11 @@ class _Stretch:
     def __init__(self, strip: Strip, start_px: float, end_px: float, tracks: list[Track]) -> None:
         self.cells, self.places_px = strip.between(start_px, end_px)
         self.cell_px = strip.cell_px if end_px > start_px else -strip.cell_px
-        within = [
-            each for each in tracks if each.quality >= FAINT and 0 <= self.cell_of(each.place_px) < len(self.cells)
-        ]
-        best = sorted(within, key=lambda each: -each.quality)[:MAX_WHEELS]
+        within = [each for each in tracks if each.finds and 0 <= self.cell_of(each.place_px) < len(self.cells)]
+        odds = {each: evidence.of_track(each, self.cells[int(self.cell_of(each.place_px))]) for each in within}
+        best = sorted((each for each in within if odds[each] > LEAST_ODDS), key=lambda each: -odds[each])[:MAX_WHEELS]
         self.tracks = sorted(best, key=lambda each: self.cell_of(each.place_px))
+        self._as_axles = np.array([odds[each] for each in self.tracks])
         self.odds = evidence.of_cells(self.cells)
 
     def cell_of(self, place_px: float) -> float:
@@ -62,7 +64,7 @@ class _Stretch:
             wheels = np.array(
                 [(self.cell_of(it.place_px), it.diameter_px / size_px, it.centre_row_px / size_px) for it in tracks]
             )
-            as_axles = evidence.of_wheels(tracks, self.cells[wheels[:, 0].astype(int)], geometry)
+            as_axles = evidence.by_first_wheel(tracks, self._as_axles, geometry)
             reading = first_vehicle(self.odds, wheels, as_axles, open_start)
         return wheelless_body(self.odds[0, : reading.nose if reading else None], open_end and not reading) or reading
 
@@ -128,7 +130,7 @@ class Passages:
         kept = int(line) - 1 - int(sums.argmax()) if self.is_open else line
         for track in stretch.tracks:
             cell = stretch.cell_of(track.place_px)
-            if track.quality >= PLAIN and line - cell < LATEST_WHEELS * CELLS_A_WHEEL:
+            if track.is_plain and line - cell < LATEST_WHEELS * CELLS_A_WHEEL:
                 kept = min(kept, cell - track.diameter_px / self._strip.cell_px)
         if kept > began:
             self.settled_px, self.unseen = stretch.place_of(kept), None

@@ -67,7 +67,7 @@ class Strip:
         self.reach_px, self._read_px = CELLS / 2 * self.cell_px, math.inf
 
     def clear(self) -> None:
-        self._cells[:], self._read_px = 0, math.inf
+        self._numbers[:], self._read_px = np.iinfo(np.int64).min, math.inf
 
     def doubt(self, start_px: float, end_px: float) -> None:
         """Time was lost here, so the places of what was seen around it are guesses."""

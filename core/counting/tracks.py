@@ -44,6 +44,11 @@ class Track:
     # slanted for a while. What has stayed in one spot has not been seen to roll, and has less.
     finds: int = 0
     quality: float = 0.0
+    is_in_lane: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        return self.is_in_lane and self.quality >= PLAIN
 
     def note(self, score: float) -> None:
         stretch = math.floor(self.x_px / self.stride_px)
@@ -145,6 +150,7 @@ class Tracker:
         track.drift_px += math.sqrt(share) * (drift_px - track.drift_px)
         track.diameter_px += share * (wheel.diameter - track.diameter_px)
         track.centre_row_px += share * (wheel.y - track.centre_row_px)
+        track.is_in_lane = track.centre_row_px + track.diameter_px / 2 > self._geometry.far_ground_row_px
 
     def forget_unseen(self) -> None:
         self.tracks = [track for track in self.tracks if track.x_px == track.last.x]

@@ -44,7 +44,8 @@ def command(
 ) -> None:
     """Count the vehicles and axles in a recording.
 
-    A vehicle with no flag can be billed as it stands. Without --budget-ms, the result is the same on every machine.
+    A vehicle with no flag can be billed as it stands. Without --budget-ms, the result does not depend on the
+    machine's speed.
     """
     from lane_app.commands.lanes import model_for, settings_for, surveyed
     from lane_app.link.sender import SerialSender

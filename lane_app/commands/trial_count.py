@@ -7,7 +7,7 @@ from statistics import median_high
 
 import cv2
 
-from core.counting.counter import PLAIN
+from core.counting.tracks import PLAIN
 from core.detection.model import Model
 from core.events import Event, Flag, Vehicle
 from core.lane import Lane

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from core.scene.edges import edges_of
 
 from core.detection.tone import toned
 from core.shrink import shrunk
@@ -20,11 +19,3 @@ def test_shrinking_takes_means_and_stretches_a_limited_range(shrink, view):
 def test_the_tone_curve_is_close_to_a_root():
     roots = np.sqrt(np.arange(256) + 4) - 2
     assert np.abs(toned(np.arange(256, dtype=np.uint8)[None])[0] - 255 * roots / roots[-1]).max() < 2.5
-
-
-def test_edges_match_their_twin():
-    picture = np.random.default_rng(0).integers(0, 256, (12, 24), np.uint8)
-    around = np.lib.stride_tricks.sliding_window_view(np.pad(picture.astype(int), 1, "reflect"), (3, 3))
-    across = np.outer((1, 2, 1), (-1, 0, 1))
-    expected = [(around * across).sum(axis=(2, 3)), (around * across.T).sum(axis=(2, 3)), around.max(axis=(2, 3))]
-    assert np.array_equal(edges_of(picture), expected)

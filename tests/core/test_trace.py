@@ -1,67 +1,54 @@
-from collections import deque
-
-import numpy as np
 import pytest
-from core.trace.plain import Flattener, restored
-from core.trace.trace import Tracer, read_trace
 
-from core.counting.sighting import Outlook
+from calibration.simulation.clip import simulate
+from core import trace as trace_module
+from core.classes.scheme import AXLE_COUNT
 from core.errors import InputError
-from core.events import Flag
 from core.pipeline import Pipeline
-from core.trace import trace as trace_module
-from lane_app.settings import load_model
+from core.site import Camera
+from core.trace import Tracer, read_trace
+from lane_app.settings import SHIPPED_SCHEMES, load_model, load_scheme
 from tests.lanes import SIDE_LANE
 
 
-@pytest.mark.parametrize(
-    ("max_bytes", "cut"), [(trace_module.MAX_BYTES, False), (20_000, False), (trace_module.MAX_BYTES, True)]
-)
-def test_every_event_replays_exactly_from_its_trace(two_vehicles, monkeypatch, max_bytes, cut):
-    monkeypatch.setattr(trace_module, "MAX_BYTES", max_bytes)
-    monkeypatch.setattr(trace_module, "RENEWED_AFTER_FRAMES", 5)
-    pipeline, traces = Pipeline(SIDE_LANE, load_model()), {}
-    tracer = Tracer(pipeline.counter)
-    for frame in two_vehicles.frames[: two_vehicles.mid_truck if cut else None]:
-        events = pipeline.step(frame)
-        tracer.add(pipeline.sighting, bool(events))
+def traces_of(frames, lane=SIDE_LANE, scheme=AXLE_COUNT):
+    pipeline, tracer, traces = Pipeline(lane, load_model(), scheme=scheme), Tracer(lane, scheme), {}
+    for frame in frames:
+        was_idle, events = pipeline.counter.is_idle, pipeline.step(frame)
+        tracer.add(pipeline.sighting, was_idle and pipeline.counter.is_idle)
         traces |= {event: tracer.trace(event) for event in events}
-    traces |= {event: tracer.trace(event, finished=True) for event in pipeline.finish()}
-    monkeypatch.undo()
-    assert len(traces) == 2
+    return traces | {event: tracer.trace(event) for event in pipeline.finish()}
+
+
+def check(traces):
     for event, trace in traces.items():
-        data = trace.to_bytes("0.1.0", {"seq": event.seq})
-        read, written_by, summary = read_trace(data, "x")
-        assert (read.replay(), written_by, summary) == ((event, [event]), "0.1.0", {"seq": event.seq})
-        assert sum(map(len, trace.sightings)) < max_bytes + 20_000
+        read, written_by, summary = read_trace(trace.to_bytes("0.2.0", {"seq": event.seq}), "x")
+        (again,) = read.replay()
+        assert (written_by, summary) == ("0.2.0", {"seq": event.seq})
+        assert (again.axles, again.vehicle_class, again.flags) == (event.axles, event.vehicle_class, event.flags)
+        assert again.axle_times_s == pytest.approx(event.axle_times_s, abs=0.02)
+
+
+@pytest.mark.parametrize("cut", [False, True])
+def test_every_vehicle_is_counted_again_from_its_trace(two_vehicles, cut):
+    traces = traces_of(two_vehicles.frames[: two_vehicles.mid_truck if cut else None], scheme=load_scheme("italy", SHIPPED_SCHEMES))
+    assert len(traces) == 2
+    check(traces)
+
+
+def test_in_a_queue_a_trace_holds_no_more_than_the_vehicle_ahead():
+    clip = simulate("queue", 2, 5, size=(320, 180))
+    traces = traces_of(clip.frames(), clip.true_lane())
+    assert len(traces) == 5
+    check(traces)
+    assert len(list(traces.values())[-1].sightings) < 0.6 * clip.frame_count
+
+
+def test_a_trace_is_bounded_and_holds_nothing_of_the_camera(two_vehicles, monkeypatch):
+    monkeypatch.setattr(trace_module, "MAX_BYTES", 20_000)
+    lane = SIDE_LANE.model_copy(update={"camera": Camera(source="rtsp://admin@192.0.2.10/one")})
+    for trace in traces_of(two_vehicles.frames, lane).values():
+        assert sum(map(len, trace.sightings)) <= 20_000
+        assert "admin" not in trace.lane
     with pytest.raises(InputError, match="damaged"):
-        read_trace(data[:-200], "x")
-
-
-def test_values_keep_their_types_and_what_is_shared_stays_shared():
-    shared = [Outlook(1.5)]
-    value = [
-        shared,
-        {"a": shared, (1, 2): {Flag.BOUNDARY}},
-        deque([np.float32(0.1)], 3),
-        SIDE_LANE.geometry,
-        slice(1, None),
-        np.eye(2, dtype="i2"),
-    ]
-    copy = restored(Flattener().flatten(value))
-    assert (repr(copy), copy[0] is copy[1]["a"]) == (repr(value), True)
-
-
-@pytest.mark.parametrize(
-    "flat",
-    [
-        ["object", "subprocess:Popen", [], []],
-        ["enum", "core.pipeline:Pipeline", 1],
-        ["named", "core.trace.plain:deque", []],
-        ["array", "O", [1], bytes(8)],
-        {},
-    ],
-)
-def test_reading_makes_nothing_but_cores_own_objects(flat):
-    with pytest.raises((TypeError, ValueError)):
-        restored(flat)
+        read_trace(trace.to_bytes("0.2.0", {})[:-200], "x")
