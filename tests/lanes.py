@@ -31,7 +31,7 @@ def with_view(lane, frames):
 
 
 def counted(frames, lane=None):
-    """The events of a list of frames. Without a lane, it is found from them."""
+    """The events of some frames. Without a lane, it is found from them, which must then be a list."""
     model = load_model()
     pipeline = Pipeline(lane or survey(frames, model).lane, model)
     return [event for frame in frames for event in pipeline.step(frame)] + pipeline.finish()

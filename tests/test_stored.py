@@ -40,6 +40,18 @@ def test_a_journal(wheelset, tmp_path):
     assert records[0]["flags"] == ["incomplete"]
 
 
+def test_a_trace_of_version_1_shows_its_record(wheelset):
+    done = wheelset("journal", "trace", V1 / "vehicle.trace")
+    record = json.loads(done.stdout.removeprefix("Journal:"))
+    assert (record["lane"], record["axles"], record["flags"]) == ("north", 2, ["incomplete"])
+    assert "can only be replayed by that release" in done.stderr
+
+
+def test_a_trace_of_version_2_is_counted_again(wheelset):
+    done = wheelset("journal", "trace", V1.with_name("v2") / "vehicle.trace")
+    assert (done.returncode, '"axles": 2' in done.stdout.partition("Replayed:")[2]) == (0, True)
+
+
 def test_a_history_restores_each_version_with_its_model(tmp_path):
     shutil.copytree(V1 / "lane.toml.history", tmp_path / "lane.toml.history")
     history = History(path := tmp_path / "lane.toml")

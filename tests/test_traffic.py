@@ -1,32 +1,30 @@
-"""A slice of the simulated traffic on which the counter is accepted. `make acceptance` runs all of it."""
+"""A slice of the yardstick's simulated traffic. `make scores` counts all of it."""
 
 from dataclasses import replace
 
 import pytest
 
-from benchmarks.traffic import DRAWN, SUNLIT, counted, plan
+from benchmarks.traffic import DRAWN, SUNLIT, Trial, counted, plan
 from calibration.datasets.public import load_public
 from calibration.evaluation.vehicles import UNFLAGGED_ERRORS, Outcome
+from calibration.simulation.effects.registry import EFFECTS
+from calibration.simulation.scenarios import SCENARIOS
 from lane_app.settings import load_model
 
-SLICE = {(trial.scenario, trial.source): trial for trial in reversed(list(plan())) if trial.scenario != "long-stop"}
+MODEL = load_model()
+SLICE = {(trial.name, trial.source): trial for trial in reversed(list(plan(0, 3))) if trial.name != "long-stop"}
 
 
 def check(trial, photos=()):
-    pairings = counted(replace(trial, vehicles=min(trial.vehicles, 3)), load_model(), photos)
+    pairings = counted(trial, MODEL, photos)
     assert [each for each in pairings if each.outcome in UNFLAGGED_ERRORS] == []
-    if not trial.is_extra:
-        assert [
-            each
-            for each in pairings
-            if each.outcome != Outcome.RIGHT and not each.truth["allowed_flags"] + each.truth["flags"]
-        ] == []
     for each in pairings:
+        assert each.outcome == Outcome.RIGHT or each.truth["allowed_flags"] + each.truth["flags"]
         assert set(each.truth["flags"]) <= set(each.vehicle.flags)
     return pairings
 
 
-@pytest.mark.parametrize("scenario", [scenario for scenario, source in SLICE if source == DRAWN])
+@pytest.mark.parametrize("scenario", [name for name in SCENARIOS if (name, DRAWN) in SLICE])
 def test_drawn_vehicles(scenario):
     for each in check(SLICE[scenario, DRAWN]):
         if scenario == "raised-axles":
@@ -36,13 +34,26 @@ def test_drawn_vehicles(scenario):
             measures = each.vehicle.measures
             assert [it.value for it in measures.spacings_m] == pytest.approx(each.truth["spacings_m"], rel=0.05)
             assert measures.speed_mps.value == pytest.approx(each.truth["speed_mps"], rel=0.05)
-            assert measures.height_m is None or measures.height_m.value == pytest.approx(
-                each.truth["height_m"], abs=0.2
-            )
+            assert measures.height_m.value == pytest.approx(each.truth["height_m"], abs=0.2)
+
+
+@pytest.mark.parametrize("effect", [name for name, effect in EFFECTS.items() if effect.group != "site"])
+def test_each_effect_with_a_lane_that_was_calibrated_by_day(effect):
+    check(replace(SLICE[f"+{effect}", DRAWN], scenario="free-flow", effects=(effect,), encoded=False))
+
+
+@pytest.mark.parametrize("effects", [("night", "glare"), ("infrared",), ("low-sun",), ("next-lane-queue",)])
+def test_a_queue_is_parted_in_any_light(effects):
+    check(Trial("", "queue", DRAWN, 5, effects, 4))
+
+
+@pytest.mark.parametrize("effects", [("thin-drawbars",), ("thin-drawbars", "night"), ("thin-drawbars", "far-lane")])
+def test_a_thin_dark_drawbar_parts_no_truck_from_its_trailer(effects, monkeypatch):
+    monkeypatch.setitem(SCENARIOS, "trailers", replace(SCENARIOS["free-flow"], kinds=("drawbar", "car-caravan")))
+    check(Trial("", "trailers", DRAWN, 6, effects, 4))
 
 
 @pytest.mark.parametrize("scenario", ["free-flow", "fast", "queue", "dusk", "roll-back"])
 def test_vehicles_cut_from_photos(shared_data, scenario):
-    check(
-        SLICE[scenario, SUNLIT], [photo for photo in load_public(shared_data).test if photo.set_name == "trucks-park"]
-    )
+    photos = [photo for photo in load_public(shared_data).training if photo.set_name == "trucks-park"]
+    check(SLICE[scenario, SUNLIT], photos)
