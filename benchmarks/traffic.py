@@ -86,7 +86,9 @@ def plan(round_number: int, vehicles_a_clip: int) -> Iterator[Trial]:
             rng = np.random.default_rng(seed := seed_of(name, number))
             effects = (name, pick(rng, companions)) if is_bad and number >= 2 else (name,)
             source = SUNLIT if number % 2 and name not in ONLY_DRAWN else DRAWN
-            yield Trial(f"+{name}", pick(rng, TRAFFIC), source, seed, effects, vehicles_a_clip, name in ENCODED and not number)
+            yield Trial(
+                f"+{name}", pick(rng, TRAFFIC), source, seed, effects, vehicles_a_clip, name in ENCODED and not number
+            )
 
 
 def _frames(clip: Simulation, path: Path | None) -> Iterator[Frame]:

@@ -84,7 +84,12 @@ class _Composer:
     def shifts_m(self, column: list[_Placed], step_m: float) -> tuple[np.ndarray, np.ndarray]:
         """Where the column is in two frames. Mostly an end or a coupling is in view, since those are what is hard."""
         rng, each = self.rng, pick(self.rng, column)
-        spots_m = [0, each.model.length_m, rng.uniform(0, each.model.length_m), *map(np.mean, each.model.couplings)]
+        spots_m = [
+            0,
+            each.model.length_m,
+            rng.uniform(0, each.model.length_m),
+            *(sum(ends) / 2 for ends in each.model.couplings),
+        ]
         view_m = self.view_m * each.depth_m / self.distance_m
         middle_m = self.off_axis_m * each.depth_m / self.distance_m
         shift_m = middle_m + rng.normal(0, 0.4 * view_m) - each.nose_m + each.heading * pick(rng, spots_m)
@@ -131,7 +136,8 @@ class _Composer:
             labels[OTHER_TRAFFIC, self.covered(each, nose_m)] = 1
         for each, nose_m in near:  # Whatever it hides is as likely there as not.
             labels[:, self.covered(each, nose_m)] = 0
-            labels[np.ix_([BODY, COUPLING, UNKNOWN], self.covered(each, nose_m))] = [[0.3], [0.15], [1]]
+            for row, share in ((BODY, 0.3), (COUPLING, 0.15), (UNKNOWN, 1)):
+                labels[row, self.covered(each, nose_m)] = share
         return np.rint(255 * labels.reshape(LABELS, COLUMNS, FINE).mean(axis=2)).astype(np.uint8)
 
 

@@ -42,7 +42,8 @@ def _light(kind: str, photo: Photo, grey: np.ndarray, alpha: np.ndarray, wheel_m
     hub_row = GROUND_ROW - PX_PER_M * wheel_m / 2
     warp = np.array([[zoom, 0, -zoom * left], [-slope * zoom, zoom, hub_row - zoom * intercept]])
     wheels = [Wheel(x_m, wheel_m, None) for x_m in sorted((right - centres[:, 0]) * zoom / PX_PER_M)]
-    return _model(kind, *_warped((grey, alpha), warp, round(zoom * (right - left))), wheels, width_m)
+    grey, alpha = _warped((grey, alpha), warp, round(zoom * (right - left)))
+    return _model(kind, grey, alpha, wheels, width_m)
 
 
 def _light_vehicles(photos: Sequence[Photo]) -> Iterator[Model]:

@@ -32,7 +32,9 @@ def simulated_scene(rng: np.random.Generator) -> Scene:
     mounting = pick(rng, ["side", "side", "side", "close", "close", "high", "street"])
     size = tuple(side // (1 if mounting == "street" else 2) for side in MOUNTINGS[mounting].size)
     seed = FIRST_SEED + int(rng.integers(FIRST_SEED))
-    simulation = clip.simulate(pick(rng, SCENARIOS), seed, 4, mounting, size=(size[0], size[1]), effects=effects_of(rng))
+    simulation = clip.simulate(
+        pick(rng, SCENARIOS), seed, 4, mounting, size=(size[0], size[1]), effects=effects_of(rng)
+    )
     geometry = simulation.true_lane().geometry
     geometry = geometry.model_copy(update={"max_wheel_px": geometry.max_wheel_px * rng.uniform(0.9, 1.5)})
     thumbnail = Thumbnail(geometry, simulation.size)

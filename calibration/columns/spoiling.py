@@ -22,7 +22,7 @@ ACROSS, DOWN = np.meshgrid(np.arange(COLUMNS, dtype=np.float32), np.arange(ROWS,
 
 def backdrops(photos: Sequence[Photo], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Patches of roadsides and of roads, two pixels larger than a thumbnail on each side."""
-    sides, roads, size = [], [], (COLUMNS + 4, ROWS + 4)
+    sides, roads, size = list[np.ndarray](), list[np.ndarray](), (COLUMNS + 4, ROWS + 4)
     for photo in photos:
         if photo.set_name not in ("things", "empty-roads") and not photo.run:
             continue

@@ -46,8 +46,11 @@ def confidence_of(passage: Passage) -> tuple[float, set[Flag]]:
     blindness = Flag.FRAMES_LOST if thin[:, LOST].any() else Flag.DEGRADED if thin[:, SHED].any() else Flag.TOO_FAST
     same_ends = max(reading.same_ends, 1e-9)
     chances = {
-        Flag.BOUNDARY: same_ends * (1 - WRONG_IF_ODD * reading.odd_layout**2),
-        Flag.WEAK_AXLE: reading.right / same_ends * (1 - _unfound_axle(passage)) * (1 - WRONG_IF_ODD * reading.odd_ends**2),
+        Flag.BOUNDARY: same_ends * passage.apart * (1 - WRONG_IF_ODD * reading.odd_layout**2),
+        Flag.WEAK_AXLE: reading.right
+        / same_ends
+        * (1 - _unfound_axle(passage))
+        * (1 - WRONG_IF_ODD * reading.odd_ends**2),
         blindness: math.exp(-_unseen_axles(passage)),
     }
     if passage.cut_by:  # The decoder's doubts are then about the missing part.

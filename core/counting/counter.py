@@ -77,7 +77,7 @@ class Counter:
         plain = self._plain_tracks()
         wheel_px = max((track.diameter_px for track in plain), default=self._wheel_px)
         missed = None if not motion.is_late else SHED if sighting.after_drop else LOST
-        self._strip.add(sighting, motion, last.capture_s, wheel_px, missed)
+        self._strip.add(sighting, motion, last.capture_s, wheel_px, missed, self.is_open)
         if motion.is_lost and not was_idle:
             self._strip.doubt(motion.reading_px - motion.step_px, motion.reading_px)
 
@@ -88,6 +88,8 @@ class Counter:
             self._rest(None)
         elif not (self.is_open or passages.unseen or any(map(passages.has_crossed, plain))):
             passages.settled_px = motion.reading_px
+        if not (self.is_open or plain):
+            motion.doubt_speed()
         return events + self._felt_alone(sighting, bool(events))
 
     def finish(self) -> list[Event]:
@@ -99,16 +101,14 @@ class Counter:
         self._strip.clear()
         if self._had_traffic or unseen:
             self.tracker.forget_unseen()
-        if self._had_traffic or not self.motion.measured:
-            self.motion.rest()
+        self.motion.speed_px_s = 0.0
         self._passages.settled_px, self._passages.unseen, self._had_traffic = self.motion.reading_px, unseen, False
 
     def _plain_tracks(self) -> list[Track]:
         return [
             track
             for track in self.tracker.tracks
-            if track.is_plain
-            and (self._passages.has_crossed(track) or (self._last and self._last.shows(track.x_px)))
+            if track.is_plain and (self._passages.has_crossed(track) or (self._last and self._last.shows(track.x_px)))
         ]
 
     def _is_clear(self) -> bool:

@@ -127,8 +127,8 @@ def _noses(sums: np.ndarray, wheels: np.ndarray, open_start: bool) -> tuple[np.n
 
 
 def first_vehicle(cells: np.ndarray, wheels: np.ndarray, odds: np.ndarray, open_start: bool) -> Reading | None:
-    """`cells` is (2, cells): the log-odds for a body and for a coupling. `wheels` has rows of place, diameter and centre
-    row, and `odds` the log-odds that each is an axle, by the vehicle's first wheel.
+    """`cells` is (2, cells): the log-odds for a body and for a coupling. `wheels` has rows of place, diameter and
+    centre row, and `odds` the log-odds that each is an axle, by the vehicle's first wheel.
 
     With `open_start`, a vehicle may have begun before the first cell.
     """

@@ -72,9 +72,9 @@ class Motion(Odometer):
         self.is_late = self.is_lost = False
         self._period_s = math.inf
 
-    def rest(self) -> None:
-        """The lane is empty, and the next vehicle owes nothing to the last one's speed."""
-        self.speed_px_s, self._spread_px_s = 0.0, ANY_SPEED_WHEELS * self._wheel_px
+    def doubt_speed(self) -> None:
+        """The next vehicle owes nothing to the speed of the last, nor to whatever else has moved."""
+        self._spread_px_s = ANY_SPEED_WHEELS * self._wheel_px
 
     def _votes(self, sighting: Sighting, pairs: Sequence[tuple[Track, Wheel]]) -> np.ndarray:
         left_px, right_px = sighting.room_px(0)
@@ -95,15 +95,14 @@ class Motion(Odometer):
         expected_px = self.speed_px_s * COASTING_S * -math.expm1(-elapsed_s / COASTING_S)
         noise_px = STEP_SPREAD * abs(expected_px) + sighting.flow_step_px / 2
         spread_px = math.hypot(self._spread_px_s * elapsed_s, noise_px)
-        step_px = odds = on_wheels = fit = 0.0
-        if sighting.flow is not None:
-            votes, fit = self._votes(sighting, pairs), sighting.flow.max()
-            step_px, odds, on_wheels = likeliest_step(
-                sighting.flow, sighting.flow_step_px, votes, expected_px, spread_px
-            )
+        step_px = odds = on_wheels = 0.0
+        flow = np.zeros(3 * len(sighting.weights) + 1, np.float32) if sighting.flow is None else sighting.flow
+        if pairs or sighting.flow is not None:
+            votes = self._votes(sighting, pairs)
+            step_px, odds, on_wheels = likeliest_step(flow, sighting.flow_step_px, votes, expected_px, spread_px)
         # One wheel fits another's picture. So the traffic must also have kept its speed, or else have stood.
         is_likely = abs(step_px - expected_px) < 3 * noise_px or abs(step_px) < 2 * abs(self.step_px)
-        self.is_lost = self.is_late and elapsed_s > LONG_LOSS_S and not (fit > PROVEN_FIT and is_likely)
+        self.is_lost = self.is_late and elapsed_s > LONG_LOSS_S and not (flow.max() > PROVEN_FIT and is_likely)
         self.measured = odds > LEAST_ODDS and not self.is_lost
         if self.measured:
             surprise_px, gain = step_px - expected_px, 1 - (noise_px / spread_px) ** 2

@@ -6,6 +6,7 @@ import numpy as np
 
 from core.counting import evidence
 from core.counting.decoder import MAX_WHEELS, Reading, first_vehicle, wheelless_body
+from core.counting.grammar import DRAWBAR
 from core.counting.sighting import Odometer
 from core.counting.strip import CAPTURE_S, CELLS, CELLS_A_WHEEL, Strip
 from core.counting.tracks import Track
@@ -32,6 +33,8 @@ class Passage:
     end_s: float
     # Why one of its ends was not seen to cross the line, if so.
     cut_by: Flag | None
+    # The chance that the vehicle ahead ended where it was taken to, if it was so near that this may be its rest.
+    apart: float = 1.0
 
     @property
     def heading(self) -> int:
@@ -68,7 +71,7 @@ class _Stretch:
             reading = first_vehicle(self.odds, wheels, as_axles, open_start)
         return wheelless_body(self.odds[0, : reading.nose if reading else None], open_end and not reading) or reading
 
-    def passage(self, reading: Reading, tail: int, cut_by: Flag | None) -> Passage:
+    def passage(self, reading: Reading, tail: int, cut_by: Flag | None, apart: float) -> Passage:
         crossed, tracks = np.flatnonzero(self.cells[:, CAPTURE_S]), [self.tracks[index] for index in reading.axles]
         span = slice(min(reading.nose, tail - 1), tail)
         ends_px = [self.place_of(span.start), self.place_of(tail)]
@@ -80,7 +83,7 @@ class _Stretch:
             for each, time_s in zip(tracks, times_s, strict=True)
         )
         layout = Layout(axles, *ends_px)
-        return Passage(layout, self.cells[span], self.places_px[span], tracks, reading, start_s, end_s, cut_by)
+        return Passage(layout, self.cells[span], self.places_px[span], tracks, reading, start_s, end_s, cut_by, apart)
 
 
 class Passages:
@@ -94,6 +97,8 @@ class Passages:
         self._geometry, self._strip, self._odometer = geometry, strip, odometer
         self.settled_px, self.is_open = 0.0, False
         self.unseen: Flag | None = Flag.INCOMPLETE
+        # The last vehicle's tail, and the chance that it ended there.
+        self._ahead = (0.0, 1.0)
 
     def has_crossed(self, track: Track) -> bool:
         return (track.place_px - self.settled_px) * (self._odometer.reading_px - track.place_px) > 0
@@ -121,7 +126,9 @@ class Passages:
         self.unseen, self.is_open = None, False
         if tail <= began:  # It had left the line before the first picture.
             return self.next(tracks, window_px, open_end)
-        return stretch.passage(reading, tail, cut_by)
+        (ahead_px, apart), self._ahead = self._ahead, (self.settled_px, reading.same_ends or 1.0)
+        is_near = abs(stretch.cell_of(ahead_px) - reading.nose) < DRAWBAR[1] * CELLS_A_WHEEL
+        return stretch.passage(reading, tail, cut_by, apart if is_near else 1.0)
 
     def _settle(self, stretch: _Stretch, line: float, began: float) -> None:
         """No vehicle has reached the line so far. What could yet turn out to be the front of one is kept."""

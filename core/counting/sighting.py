@@ -11,6 +11,8 @@ from core.detection.merge import Wheel
 # The rows of `Sighting.columns`. Log-odds: of this lane's body and of a coupling, each against neither; of an axle of
 # this lane; and of a vehicle in the next one. Then the brightness of five bands, and the row of the outline's top.
 BODY, COUPLING, AXLE, OTHER_TRAFFIC, SHADES, ROOF, CHANNELS = 0, 1, 2, 3, slice(4, 9), 9, 10
+# A column with more weight than this is likelier covered than not.
+COVERED = 0.5
 
 
 @dataclass
@@ -33,7 +35,8 @@ class Sighting(NamedTuple):
     columns: np.ndarray | None
     # For each column, from 0 to 1: how firmly it belongs to whatever is at the counting line, or nearest to it.
     weights: np.ndarray
-    # From 0 to 1, how well that fits the frame before at each step from −n to n times `flow_step_px`.
+    # From 0 to 1, how well that fits the frame before at each step from −n to n times `flow_step_px`, if
+    # anything is there.
     flow: np.ndarray | None
     flow_step_px: float
     # The mean difference from the frame before, in grey levels.
@@ -53,7 +56,7 @@ class Sighting(NamedTuple):
     @property
     def is_covered(self) -> bool:
         """Whether the window shows some part of this lane's traffic."""
-        return bool(self.weights.max() > 0.5)
+        return bool(self.weights.max() > COVERED)
 
     def shows(self, x_px: float) -> bool:
         return 0 <= x_px - self.window_px[0] <= self.window_px[1]

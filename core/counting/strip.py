@@ -29,19 +29,28 @@ def _claim(cells: np.ndarray, numbers: np.ndarray, first: int, last: int) -> Non
             numbers[number % CELLS], cells[number % CELLS] = number, 0
 
 
-@njit("void(f8[:, ::1], f4[:, ::1], f8, f8, f8, f8, f8)", cache=True, nogil=True)
+@njit("void(f8[:, ::1], f4[:, ::1], f8, f8, f8, f8, f8, f8)", cache=True, nogil=True)
 def _add_columns(
-    cells: np.ndarray, columns: np.ndarray, left: float, width: float, line: float, reach: float, weight: float
+    cells: np.ndarray,
+    columns: np.ndarray,
+    left: float,
+    width: float,
+    line: float,
+    reach: float,
+    weight: float,
+    kept: float,
 ) -> None:
-    """The places, in cells, are of the window's left edge and of the line. A look weighs less beyond `reach`."""
+    """The places, in cells, are of the window's left edge and of the line. A look weighs less beyond `reach`, and
+    earlier ones at most `kept`."""
     for number in range(math.ceil(left - width - 0.5), math.floor(left - 0.5) + 1):
         at = min(max((left - number - 0.5) / width * columns.shape[1] - 0.5, 0), columns.shape[1] - 1.001)
         cell, column, own = cells[number % CELLS], int(at), weight / (1 + ((number + 0.5 - line) / reach) ** 2)
+        cell[WEIGHT] = min(cell[WEIGHT], kept)
         for channel in range(CHANNELS):
             value = columns[channel, column] + (at - column) * (columns[channel, column + 1] - columns[channel, column])
             value = min(max(value, -MOST_ODDS), MOST_ODDS) if channel < ODDS_CHANNELS else value
             cell[channel] += own / (cell[WEIGHT] + own) * (value - cell[channel])
-        cell[WEIGHT] = min(cell[WEIGHT] + own, MOST_WEIGHT)
+        cell[WEIGHT] += own
 
 
 @njit("void(f8[:, ::1], i8, i8, i8, f8)", cache=True, nogil=True)
@@ -96,9 +105,11 @@ class Strip:
         since_s: float,
         wheel_px: float,
         missed: int | None,
+        is_open: bool,
     ) -> None:
         """`wheel_px` is the size of the wheels
-        that are passing. `missed` is LOST or SHED, if frames are missing before this one.
+        that are passing. `missed` is LOST or SHED, if frames are missing before this one. Until a passage `is_open`
+        the odometer may be following something else, so earlier looks count for little.
         """
         reading_px, step_px, cell_px = odometer.reading_px, odometer.step_px, self.cell_px
         left_px, width_px = sighting.window_px
@@ -110,7 +121,16 @@ class Strip:
             # A look weighs by the way since the last, so that standing still adds nothing.
             way = min(abs(reading_px - self._read_px) / cell_px, width)
             if way > 0.25:
-                _add_columns(self._cells, sighting.columns, left, width, line, CELLS_A_WHEEL + way, min(way / 2, 1))
+                _add_columns(
+                    self._cells,
+                    sighting.columns,
+                    left,
+                    width,
+                    line,
+                    CELLS_A_WHEEL + way,
+                    min(way / 2, 1),
+                    MOST_WEIGHT if is_open else 0.5,
+                )
                 self._read_px = reading_px
         if not step:
             return

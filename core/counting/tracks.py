@@ -106,7 +106,7 @@ class Tracker:
         """`looks_at` tells how often a place was searched."""
         reading_px, step_px, drift_px = odometer.reading_px, odometer.step_px, odometer.drift_px
         line_px = self._geometry.line_column_px
-        offers = []
+        offers: list[tuple[float, int, Track, Wheel]] = []
         for track, wheel in pairs:
             # The longer a wheel has gone unseen, the further the odometer may have drifted.
             unseen_px = abs(track.x_px + step_px - track.last.x)

@@ -16,7 +16,7 @@ def _differs(edge: float, other: float) -> bool:
     return 2 * abs(edge - other) > max(abs(edge), abs(other))
 
 
-@njit("i1[:, ::1](f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[::1])", cache=True, nogil=True)
+@njit("i1[:, ::1](f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[:, ::1])", cache=True, nogil=True)
 def _moving_edges(own: np.ndarray, other: np.ndarray, memory: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Upright edges, less the remembered lane's. Transposed, so that a shifted picture is one run of memory."""
     rows, columns = own.shape
@@ -25,7 +25,7 @@ def _moving_edges(own: np.ndarray, other: np.ndarray, memory: np.ndarray, weight
         for x in range(1, columns - 1):
             edge = own[y, x + 1] - own[y, x - 1]
             weight = np.float32(1 if _differs(edge, other[y, x + 1] - other[y, x - 1]) else UNCHANGED_WEIGHT)
-            weight *= weights[x] * _differs(edge, memory[y, x + 1] - memory[y, x - 1])
+            weight *= weights[y, x] * _differs(edge, memory[y, x + 1] - memory[y, x - 1])
             out[x, y] = min(max(EDGE_GAIN * edge, -127), 127) * weight
     return out
 
@@ -53,7 +53,7 @@ def _correlation(now: np.ndarray, before: np.ndarray, reach: int) -> np.ndarray:
 def flow_of(now: np.ndarray, before: np.ndarray, memory: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The normalised correlation at steps of up to half the width, to the left and to the right.
 
-    The pictures are float32 logarithms (rows, columns), and `weights` has one value for each column.
+    The pictures are float32 logarithms (rows, columns), and `weights` has a value for each pixel.
     """
     edges = _moving_edges(now, before, memory, weights), _moving_edges(before, now, memory, weights)
     return _correlation(*edges, now.shape[1] // 2)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from core.counting.sighting import BODY, CHANNELS, COUPLING, ROOF, SHADES, Sighting
+from core.counting.sighting import BODY, CHANNELS, COUPLING, COVERED, OTHER_TRAFFIC, ROOF, SHADES, Sighting
 from core.lane import Lane
 from core.scene.columns import LOG_LEVELS, ColumnModel, planes_of
 from core.scene.flow import flow_of
@@ -21,6 +21,8 @@ CLEAR_MEMORY_S, COVERED_MEMORY_S = 0.5, 60.0
 NOTICEABLE = 0.12
 # A column's hold on the counting line falls by this factor with each clear column between them.
 GAP_LOSS = 0.8
+# The flow loses this share of its weight wherever it may be the next lane's.
+BEHIND_LOSS = 0.7
 
 
 @njit("f4[::1](f4[::1], f8)", cache=True, nogil=True)
@@ -45,6 +47,7 @@ class Scene:
         self._window_px = (thumbnail.left_px, thumbnail.width_px)
         self._line = min((lane.geometry.line_column_px - thumbnail.left_px) / thumbnail.width_px * COLUMNS, COLUMNS - 1)
         self._weights = np.zeros(COLUMNS, np.float32)
+        self._is_high = (thumbnail.depths[0, :, None] < 0).astype(np.float32)
         self._last_s = self._read_s = -math.inf
         self._way_px = 0.0
         # False if the last frame shows nothing that the last one worth searching did not.
@@ -57,22 +60,19 @@ class Scene:
         if math.isinf(self._last_s):
             self._grey, self._fine, self._small, self._memory = grey, fine, small, fine.copy()
             self._searched, self._last_s = np.zeros_like(small), capture_s
-        self.worth_searching = np.count_nonzero(cv2.absdiff(small, self._searched) > NOTICEABLE) > ROWS / 8
+        self.worth_searching = int(np.count_nonzero(cv2.absdiff(small, self._searched) > NOTICEABLE)) > ROWS / 8
         if self.worth_searching:
             self._searched = small
         self._way_px += abs(speed_px_s) * (capture_s - self._last_s)
-        is_covered = self._weights.max() > 0.5
-        columns, flow, weights_before = None, None, self._weights
+        columns, flow = None, None
         if (
             capture_s - self._read_s > READ_EVERY_S
             or self._way_px > READ_EVERY_WINDOW * self.thumbnail.width_px
             or (self.worth_searching and not speed_px_s and capture_s - self._read_s > READ_EVERY_S / 2)
         ):
             columns = self._read(working, fine, small, capture_s)
-        if self.worth_searching or is_covered:
-            flow = flow_of(
-                fine, self._fine, self._memory, np.repeat(np.sqrt(np.maximum(self._weights, weights_before)), FINE)
-            )
+        if self._weights.max() > COVERED / 2:
+            flow = flow_of(fine, self._fine, self._memory, self._flow_weights)
         change = cv2.norm(grey, self._grey, cv2.NORM_L1) / grey.size
         self._grey, self._fine, self._small, self._last_s = grey, fine, small, capture_s
         step_px = self.thumbnail.width_px / (FINE * COLUMNS)
@@ -85,7 +85,11 @@ class Scene:
         )
         columns[SHADES] = cv2.resize(small, columns[SHADES].shape[::-1], interpolation=cv2.INTER_AREA)
         clear = 1 / (1 + np.exp(np.minimum(columns[[BODY, COUPLING]], 30)).sum(axis=0))
-        self._weights = line_weights(1 - clear, self._line)
+        before, self._weights = self._weights, line_weights(1 - clear, self._line)
+        # The next lane's traffic shows through and above this lane's, but never below the lane's far edge.
+        behind = self._is_high / (1 + np.exp(-columns[OTHER_TRAFFIC].clip(-30)))
+        flow_weights = np.sqrt(np.maximum(self._weights, before)) * (1 - BEHIND_LOSS * behind)
+        self._flow_weights = np.repeat(flow_weights, FINE, axis=1)
         elapsed_s, self._read_s, self._way_px = min(capture_s - self._read_s, CLEAR_MEMORY_S), capture_s, 0.0
         # A vehicle's front and back show beyond its side, so only what is well clear of it is remembered.
         well_clear = cv2.erode(clear[None], np.ones((1, COLUMNS // 16 + 1), np.uint8))[0] ** 4

@@ -31,7 +31,9 @@ def check(traces):
 
 @pytest.mark.parametrize("cut", [False, True])
 def test_every_vehicle_is_counted_again_from_its_trace(two_vehicles, cut):
-    traces = traces_of(two_vehicles.frames[: two_vehicles.mid_truck if cut else None], scheme=load_scheme("italy", SHIPPED_SCHEMES))
+    traces = traces_of(
+        two_vehicles.frames[: two_vehicles.mid_truck if cut else None], scheme=load_scheme("italy", SHIPPED_SCHEMES)
+    )
     assert len(traces) == 2
     check(traces)
 

@@ -27,7 +27,9 @@ def steps_px(seen):
 @pytest.mark.parametrize("speed_mps", [0.2, 4, 1.3 / PERIOD_S])
 def test_the_way_is_right_through_stops_and_roll_back(speed_mps):
     noses_m = drive([6, 4, 12], speed_mps, start_m=1)
-    assert steps_px(sightings(SEMI, noses_m, jitter_px=1)).sum() == pytest.approx((noses_m[-1] - 1) * PX_PER_M, rel=0.02)
+    assert steps_px(sightings(SEMI, noses_m, jitter_px=1)).sum() == pytest.approx(
+        (noses_m[-1] - 1) * PX_PER_M, rel=0.02
+    )
 
 
 def test_steps_that_are_doubled_behind_even_time_stamps_are_measured_as_they_are():

@@ -12,7 +12,7 @@ def strip_of(noses_m, change=lambda index, sighting: sighting):
     strip, last_m = Strip(80, 320), noses_m[0]
     for index, (nose_m, seen) in enumerate(zip(noses_m, sightings(CAR, noses_m), strict=True)):
         odometer, last_m = Odometer(nose_m * PX_PER_M, (nose_m - last_m) * PX_PER_M), nose_m
-        strip.add(change(index, seen), odometer, seen.capture_s - PERIOD_S, 100, None)
+        strip.add(change(index, seen), odometer, seen.capture_s - PERIOD_S, 100, None, True)
     return strip
 
 

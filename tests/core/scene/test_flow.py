@@ -5,7 +5,7 @@ from core.scene.flow import EDGE_GAIN, ENERGY_FLOOR, UNCHANGED_WEIGHT, flow_of
 
 RNG = np.random.default_rng(0)
 LANE, BODY = RNG.normal(4, 0.25, (2, 40, 192)).astype(np.float32)
-EVERYWHERE = np.ones(192, np.float32)
+EVERYWHERE = np.ones((40, 192), np.float32)
 
 
 def with_body(shift):
@@ -38,5 +38,5 @@ def test_an_empty_lane_fits_no_step():
 
 
 def test_the_kernel_agrees_with_its_slow_twin():
-    arguments = with_body(9), with_body(0), LANE, RNG.random(192, np.float32)
+    arguments = with_body(9), with_body(0), LANE, RNG.random((40, 192), np.float32)
     assert flow_of(*arguments) == pytest.approx(slow_flow(*arguments), abs=2e-3)

@@ -16,7 +16,9 @@ def geometry(**changes):
 def test_a_sloping_road_comes_out_level_at_its_depth(slope, shrink):
     thumbnail, (rows, columns) = Thumbnail(geometry(ground_slope=slope), (640, 400), shrink), np.mgrid[:400, :640] + 0.5
     picture = np.where(rows > 280 + slope * (columns - 320), 200, 0).astype(np.uint8)
-    small = coarse(thumbnail.fine(cv2.resize(picture, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)))
+    small = coarse(
+        thumbnail.fine(cv2.resize(picture, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA))
+    )
     assert small.shape == (ROWS, COLUMNS)
     edge_row = np.interp(0, thumbnail.depths[0], np.arange(ROWS) + 0.5)
     assert ROWS - small.sum(axis=0) / 200 == pytest.approx(np.full(COLUMNS, edge_row), abs=0.4)
