@@ -81,7 +81,7 @@ class Counter:
         if motion.is_lost and not was_idle:
             self._strip.doubt(motion.reading_px - motion.step_px, motion.reading_px)
 
-        passages.is_open |= not self._is_clear() and motion.reading_px != passages.settled_px
+        passages.is_open |= self._strip.at(motion.reading_px, BODY) > 0 and motion.reading_px != passages.settled_px
         self._had_traffic |= not self.is_idle
         events = self._decode(open_end=True) if self._is_due(sighting.capture_s) else []
         if self.is_idle and not plain and sighting is not last:
@@ -141,5 +141,6 @@ class Counter:
         self._felt_s = None
         if sighting.presence is None or began_s is None or now_s - began_s < LEAST_PRESENCE_S:
             return []
-        nothing = Passage(Layout(), np.zeros((0, FIELDS)), np.zeros(0), [], Reading([], 0, 0), began_s, now_s, None)
+        layout = Layout((), *(self.motion.reading_px + side * sighting.window_px[1] / 2 for side in (-1, 1)))
+        nothing = Passage(layout, np.zeros((0, FIELDS)), np.zeros(0), [], Reading([], 0, 0), began_s, now_s, None)
         return [self._recorder.record(nothing)]

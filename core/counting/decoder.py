@@ -148,7 +148,8 @@ def first_vehicle(cells: np.ndarray, wheels: np.ndarray, odds: np.ndarray, open_
     starts = np.array([noses[:, ANY], np.full(len(wheels), NEW_VEHICLE)][: len(tables)])[..., None, None]
     scores = np.array([ending + tails[:, ANY, None], going_on + tails[:, BEYOND, None]]) + starts
     is_open, unseen, first, last, count = best = np.unravel_index(scores.argmax(), scores.shape)
-    if scores[best] < nothing:
+    # A record too many is flagged and seen, and one too few is not.
+    if scores[best] < nothing + (math.log(0.1) if count > 1 else 0):
         return None
 
     chances = np.exp(scores - scores[best])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from core.counting.sighting import AXLE, BODY, COUPLING
-from core.counting.strip import MOST_ODDS, PRESENCE, WEIGHT
+from core.counting.strip import CELLS_A_WHEEL, MOST_ODDS, PRESENCE, WEIGHT
 from core.counting.tracks import Track
 from core.lane import Geometry
 
@@ -32,7 +32,9 @@ def of_cells(cells: np.ndarray) -> np.ndarray:
     # Something that the camera sees and the loop does not feel may well be a drawbar.
     coupling[(signal < 0) & (body > 0) & (coupling < 0)] = 0
     odds = CELL_SHARE * np.minimum(cells[:, WEIGHT], 1) * np.array([body, coupling]) + SIGNAL_ON * (signal > 0)
-    odds[0] += SIGNAL_OFF * (signal < 0)
+    # Only just after it was on. A signal that stays off may be broken, or blind to a motorcycle.
+    was_on = np.convolve(signal > 0, np.ones(CELLS_A_WHEEL))[: len(signal)] > 0
+    odds[0] += SIGNAL_OFF * ((signal < 0) & was_on)
     return odds
 
 
