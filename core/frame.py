@@ -20,9 +20,19 @@ class Frame:
     damaged: bool = False
 
 
-def working_picture(frame: Frame, shrink: int) -> np.ndarray:
-    """The frame with each side divided by `shrink`, a power of two, and with black at 0 and white at 255."""
+def working_picture(frame: Frame, shrink: int, width_px: int | None = None) -> np.ndarray:
+    """The frame with each side divided by `shrink`, a power of two, and with black at 0 and white at 255.
+
+    `width_px` is the width that the frame would have with square pixels.
+    """
     # Imported only now, so that video can be opened, and refused, before any kernel is compiled.
+    import cv2
+
     from core.shrink import shrunk
 
+    rows, columns = frame.luma.shape
+    if width_px and width_px != columns:
+        # A narrow picture has no columns to spare, so its last halving is left to the scaling.
+        halved = working_picture(frame, max(shrink // 2, 1) if width_px > columns else shrink)
+        return cv2.resize(halved, (width_px // shrink, rows // shrink))
     return frame.luma if shrink == 1 and not frame.limited_range else shrunk(frame.luma, shrink, frame.limited_range)

@@ -1,4 +1,4 @@
-"""A lane's settings. Lengths are pixels of the camera's upright picture."""
+"""A lane's settings. Lengths are pixels of the camera's upright picture, once its pixels are square."""
 
 import math
 from typing import Annotated, Self
@@ -14,6 +14,8 @@ from core.view.section import View
 MAX_SIDE_PX = 8192
 MIN_SIDE_PX = 32
 MIN_WORK = 10_000
+# A pixel is at most this many times as wide as high, or as high as wide.
+MAX_STRETCH = 4
 # Where they are not known: an ordinary lens, in picture widths, and an ordinary pole.
 ASSUMED_FOCAL_SHARE, ASSUMED_CAMERA_HEIGHT_M = 0.85, 1.2
 
@@ -35,11 +37,27 @@ class Picture(Section):
     width_px: int = Field(ge=MIN_SIDE_PX, le=MAX_SIDE_PX, description="The picture size that this file was made for.")
     height_px: int = Field(ge=MIN_SIDE_PX, le=MAX_SIDE_PX)
     shrink: int = Field(default=1, description="The working resolution: each side is divided by 1, 2, 4, 8 or 16.")
+    camera_width_px: int | None = Field(
+        default=None,
+        ge=MIN_SIDE_PX,
+        le=MAX_SIDE_PX,
+        description="The width that the camera sends, if its pixels are not square. Frames are scaled to width_px.",
+    )
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width_px, self.height_px
+
+    @property
+    def camera_size(self) -> tuple[int, int]:
+        return self.camera_width_px or self.width_px, self.height_px
 
     @model_validator(mode="after")
     def _halvings(self) -> Self:
         if self.shrink not in (1, 2, 4, 8, 16) or min(self.width_px, self.height_px) < 16 * self.shrink:
             raise ValueError("shrink must be 1, 2, 4, 8 or 16, and leave at least 16 px a side")
+        if not 1 / MAX_STRETCH <= self.width_px / self.camera_size[0] <= MAX_STRETCH:
+            raise ValueError(f"width_px and camera_width_px may differ by a factor of at most {MAX_STRETCH}")
         return self
 
 

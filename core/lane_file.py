@@ -56,6 +56,9 @@ def with_sections(data: bytes, **sections: Section) -> bytes:
             document[name] = _commented(section)
             continue
         spellings = {key.lower(): key for key in tables[name]}
-        for key, value in section.model_dump(mode="json", exclude_none=True).items():
-            tables[name][spellings.get(key, key)] = _item(value)
+        for key, value in section.model_dump(mode="json").items():
+            if value is not None:
+                tables[name][spellings.get(key, key)] = _item(value)
+            elif key in spellings:
+                del tables[name][spellings[key]]
     return tomlkit.dumps(document).encode()

@@ -92,11 +92,9 @@ class Pipeline:
         """
         deadline, picture = self._deadline, self.lane.picture
         deadline_s = deadline.clock() + USABLE * deadline.budget_s - self._reserve_s() if deadline else None
-        if frame.luma.shape != (picture.height_px, picture.width_px):
-            found = "×".join(map(str, frame.luma.shape[::-1]))
-            raise InputError(
-                f"the picture is {found} px, but the lane file is for {picture.width_px}×{picture.height_px}"
-            )
+        if frame.luma.shape != picture.camera_size[::-1]:
+            found, wanted = ("×".join(map(str, size)) for size in (frame.luma.shape[::-1], picture.camera_size))
+            raise InputError(f"the picture is {found} px, but the lane file is for {wanted}")
         if frame.capture_s <= self._last_s:
             raise ValueError("capture times must increase")
         self._last_s, self.shedding, self.counted = frame.capture_s, None, None
@@ -122,7 +120,7 @@ class Pipeline:
         return (RESERVE_AT_GAP if self.counter.may_record else RESERVE) * self._after_search_s
 
     def _look(self, frame: Frame, presence: bool | None) -> _Look:
-        working = working_picture(frame, self.lane.picture.shrink)
+        working = working_picture(frame, self.lane.picture.shrink, self.lane.picture.width_px)
         self._lap("shrinking")
         sighting = self.scene.look(working, frame.capture_s, self.counter.motion.speed_px_s)
         if frame.damaged or presence is not None or self._has_dropped:

@@ -44,7 +44,8 @@ class Stopwatch:
 
 def sliding(picture: np.ndarray, lane: Lane, count: int) -> list[Frame]:
     """An empty lane, and then the picture driving by. It wraps around, and is as large as the lane's."""
-    step_px = round(0.3 * lane.geometry.min_wheel_px)
+    picture = cv2.resize(picture, lane.picture.camera_size)
+    step_px = round(0.3 * lane.geometry.min_wheel_px * picture.shape[1] / lane.picture.width_px)
     pictures = [np.full_like(picture, 128)] * 12 + [np.roll(picture, index * step_px, axis=1) for index in range(count)]
     return [Frame(each, index / 25, limited_range=True) for index, each in enumerate(pictures)]
 

@@ -76,7 +76,7 @@ class _Site:
         self._empty = set(_evenly(labels.empty, min(effort.empty_frames, most)))
         wanted = self._empty | set(_evenly(labels.busy, min(effort.busy_frames, most)))
         self._frames = {
-            index: _Mined(np.array(working_picture(frame, shrink)))
+            index: _Mined(np.array(working_picture(frame, shrink, lane.picture.width_px)))
             for index, frame in zip(range(max(wanted, default=-1) + 1), frames, strict=False)
             if index in wanted
         }

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from calibration.geometry.posts import Posts
 from core.detection.merge import Wheel
 from core.detection.model import Model
 from core.detection.scanner import Scanner
@@ -27,8 +28,10 @@ def _has_changed(difference: np.ndarray, wheel: Wheel) -> bool:
 
 
 class MovingWheels:
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model, width_px: int) -> None:
+        """Wheels are found in, and given in pixels of, the picture scaled to this width."""
+        self._model, self.width_px = model, width_px
+        self.posts = Posts()
         self._scanner: Scanner | None = None
         self._before: np.ndarray | None = None
         self._shrink, self._least_px, self._top_px = 1, 0.0, 0.0
@@ -53,8 +56,8 @@ class MovingWheels:
         """Wheels that differ from the picture at the last search. A frame that hardly does is not searched."""
         if frame.capture_s < self._last[0] + self._wait_s:
             return []
-        scanner = self._scanner = self._scanner or self._plan(*frame.luma.shape)
-        working = working_picture(frame, self._shrink)
+        scanner = self._scanner = self._scanner or self._plan(len(frame.luma), self.width_px)
+        working = working_picture(frame, self._shrink, self.width_px)
         smooth, before = cv2.blur(working, (3, 3)), self._before
         if before is None:
             self._before = smooth
@@ -73,6 +76,8 @@ class MovingWheels:
             if _has_changed(difference, wheel)
         ]
         self._pace(frame.capture_s, wheels)
+        if any(wheel.score >= 1 for wheel in wheels):
+            self.posts.add(before, smooth)
         return wheels
 
     def _pace(self, capture_s: float, wheels: list[Wheel]) -> None:

@@ -7,16 +7,24 @@ from core.settings_text import Section
 
 LEAST_VEHICLES = 5
 _FOUND = ("picture", "geometry", "budget")
+# These mean something else in a picture of another width, or with another counting line.
+_PLACED = {"width_px", "camera_width_px", "line_column_px", "ground_slope", "far_ground_row_px", "near_ground_row_px"}
 
 
 def _values(lane: Lane) -> dict[str, float]:
-    return {key: value for name in _FOUND for key, value in getattr(lane, name)}
+    return {key: value for name in _FOUND for key, value in getattr(lane, name) if value is not None}
 
 
 def _own_settings(lane: Lane) -> dict[str, float]:
     """Those that differ from what the last survey found."""
     found = lane.calibration.found if lane.calibration else {}
     return {key: value for key, value in _values(lane).items() if found.get(key, value) != value}
+
+
+def must_stay(lane: Lane) -> bool:
+    """Whether the lane's width and counting line carry something that a survey cannot find again."""
+    by_hand = lane.calibration is None or not _PLACED.isdisjoint(_own_settings(lane))
+    return by_hand or lane.scale is not None or lane.presence.source != "none"
 
 
 def renewed(found: Lane, vehicles: int, old: Lane | None) -> dict[str, Section]:
@@ -36,5 +44,7 @@ def changes(old: Lane, new: Lane) -> Iterator[str]:
     for key, value in _values(new).items():
         if key in own and new.calibration:
             yield f"{key}: kept your {value:g}; found {new.calibration.found[key]:g}"
+        elif key not in before:
+            yield f"{key}: now {value:g}"
         elif value != before[key]:
             yield f"{key}: {before[key]:g} to {value:g}"

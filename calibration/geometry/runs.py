@@ -9,7 +9,6 @@ import numpy as np
 
 from calibration.geometry.moving_wheels import MovingWheels
 from core.detection.merge import Wheel
-from core.detection.model import Model
 from core.frame import Frame
 
 # A run ends after this long without a wheel.
@@ -49,17 +48,27 @@ class Run:
         _, x, y, diameter, _ = self.table.T
         return float(np.median(y + diameter / 2 - slope * (x - column_px)))
 
-    @property
-    def slope(self) -> float:
-        _, x, y, diameter, _ = self.table.T
+    def _trend(self, values: np.ndarray) -> float:
+        """By how much they rise for each column to the right."""
+        x = self.table[:, 1]
         first, second = np.triu_indices(min(len(x), 200), 1)
         apart = np.abs(x[first] - x[second]) > self.diameter_px / 2
-        ground = y + diameter / 2
-        return (
-            float(np.median((ground[first] - ground[second])[apart] / (x[first] - x[second])[apart]))
-            if apart.any()
-            else 0
-        )
+        rises, ways = (values[first] - values[second])[apart], (x[first] - x[second])[apart]
+        return float(np.median(rises / ways)) if apart.any() else 0
+
+    @property
+    def slope(self) -> float:
+        return self._trend(self.table[:, 2] + self.table[:, 3] / 2)
+
+    @property
+    def growth(self) -> float:
+        """The share by which its wheels grow for each column to the right, as they do in an oblique view."""
+        return self._trend(np.log(self.table[:, 3]))
+
+    @property
+    def way_wheels(self) -> float:
+        """How much of the picture it has crossed, in its own diameters."""
+        return float(np.ptp(self.table[:, 1])) / self.diameter_px
 
     @property
     def heading(self) -> int:
@@ -101,9 +110,8 @@ class Run:
         return max(abs(wheel.y - y) / slack_px, abs(math.log(wheel.diameter / diameter)) / 0.25)
 
 
-def traffic_runs(frames: Iterable[Frame], model: Model) -> Iterator[Run]:
+def traffic_runs(frames: Iterable[Frame], finder: MovingWheels) -> Iterator[Run]:
     """Yields each run when it has ended, so that the caller can stop reading once it has enough."""
-    finder = MovingWheels(model)
     open_runs: list[Run] = []
     seen: list[Run] = []
     for frame in frames:

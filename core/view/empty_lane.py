@@ -23,8 +23,10 @@ JPEG_QUALITY = 70
 class EmptyLane:
     """Keeps a bounded number of snapshots, spread evenly over all the frames that it is shown."""
 
-    def __init__(self) -> None:
+    def __init__(self, width_px: int | None = None) -> None:
+        """`width_px` is that of the frames with square pixels."""
         self.snapshots: list[Snapshot] = []
+        self._width_px, self._shape = width_px, (0, 0)
         self._interval_s = FIRST_INTERVAL_S
 
     def add(self, frame: Frame) -> None:
@@ -32,9 +34,10 @@ class EmptyLane:
             last = self.snapshots[-1]
             if frame.damaged or frame.capture_s < last.capture_s + self._interval_s:
                 return
-            if frame.luma.shape[::-1] != last.size:
+            if frame.luma.shape != self._shape:
                 return
-        self.snapshots.append(Snapshot(frame))
+        self._shape = frame.luma.shape
+        self.snapshots.append(Snapshot(frame, self._width_px))
         if len(self.snapshots) > MAX_SNAPSHOTS:
             self.snapshots, self._interval_s = self.snapshots[::2], 2 * self._interval_s
 

@@ -7,7 +7,7 @@ import numpy as np
 from core.budget import Clock
 from core.detection.model import Model
 from core.events import Event, Vehicle
-from core.frame import Frame
+from core.frame import Frame, working_picture
 from core.lane import Lane
 from core.pipeline import Pipeline
 from core.view import picture_checks, traffic_checks
@@ -27,7 +27,7 @@ SMEAR_SCORE = 0.5
 
 
 def size_mismatch(lane: Lane, size: tuple[int, int]) -> Finding | None:
-    width_px, height_px = lane.picture.width_px, lane.picture.height_px
+    width_px, height_px = lane.picture.camera_size
     if size == (width_px, height_px):
         return None
     found = f"The picture is {size[0]}×{size[1]} px, but the lane file is for {width_px}×{height_px}."
@@ -41,7 +41,7 @@ class Inspection:
         self._lane, self._clock, self._pipeline = lane, clock, Pipeline(lane, model)
         self.reference: Reference | None = reference_of(lane)
         self._watch = ViewWatch(lane, self.reference) if self.reference else None
-        self.empty_lane = EmptyLane()
+        self.empty_lane = EmptyLane(lane.picture.width_px)
         self._next_look_s = 0.0
         self._captures_s: list[float] = []
         self._frame_times_s: list[float] = []
@@ -58,7 +58,7 @@ class Inspection:
         self._measure_wheels(frame)
         self.empty_lane.add(frame)
         if self._watch and frame.capture_s >= self._next_look_s and not frame.damaged:
-            self._watch.look(Snapshot(frame), self._pipeline.counter.has_wheels)
+            self._watch.look(Snapshot(frame, self._lane.picture.width_px), self._pipeline.counter.has_wheels)
             self._next_look_s = frame.capture_s + LOOK_EVERY_S
 
     def _measure_wheels(self, frame: Frame) -> None:
@@ -66,12 +66,13 @@ class Inspection:
         if not counter.is_open or sighting is None:
             self._speeds_px_s, self._smears = [], []
             return
+        width_px = self._lane.picture.width_px
         for wheel in sighting.wheels[:1]:
             if counter.motion.measured:
                 self._speeds_px_s.append(abs(counter.motion.speed_px_s))
-            whole = min(wheel.x, frame.luma.shape[1] - wheel.x) > wheel.diameter / 2
+            whole = min(wheel.x, width_px - wheel.x) > wheel.diameter / 2
             if whole and wheel.score >= SMEAR_SCORE and len(self._smears) < SMEARS_A_VEHICLE:
-                self._smears.append(smear(frame.luma, wheel.x, wheel.y, wheel.diameter))
+                self._smears.append(smear(working_picture(frame, 1, width_px), wheel.x, wheel.y, wheel.diameter))
 
     def _note(self, events: list[Event]) -> None:
         for vehicle in (event for event in events if isinstance(event, Vehicle)):
@@ -84,7 +85,7 @@ class Inspection:
 
     def _of_picture(self) -> list[Finding]:
         lane, snapshots, watch = self._lane, self.empty_lane.snapshots, self._watch
-        empty = Snapshot(Frame(self.empty_lane.picture(), 0), snapshots[0].size)
+        empty = snapshots[0].showing(self.empty_lane.picture())
         if watch:
             watch.conclude(empty)
         exposure = picture_checks.exposure(lane, snapshots)

@@ -44,12 +44,18 @@ def tile_means(values: np.ndarray) -> np.ndarray:
 
 
 class Snapshot:
-    """It shares no memory with the frame. `size` is the camera's, if the frame has been shrunk already."""
+    """It shares no memory with the frame. `width_px` is the frame's with square pixels, and so is `size`."""
 
-    def __init__(self, frame: Frame, size: tuple[int, int] | None = None) -> None:
+    def __init__(self, frame: Frame, width_px: int | None = None) -> None:
         height, width = frame.luma.shape
-        self.capture_s, self.size = frame.capture_s, size or (width, height)
-        self.detail = np.array(working_picture(frame, 1 if size else detail_shrink(width, height)))
+        self.capture_s, self.size = frame.capture_s, (width_px or width, height)
+        self.detail = np.array(working_picture(frame, detail_shrink(*self.size), width_px))
+
+    def showing(self, detail: np.ndarray) -> "Snapshot":
+        """A snapshot of the same camera with another `detail`."""
+        other = Snapshot(Frame(detail, self.capture_s))
+        other.size, other.detail = self.size, detail
+        return other
 
     @cached_property
     def small(self) -> np.ndarray:

@@ -53,7 +53,7 @@ class PictureWatch:
         last = int(min(geometry.far_ground_row_px, 0.85 * picture.height_px))
         first = int(max(0.15 * picture.height_px, min(last - geometry.max_wheel_px, last - 8)))
         self._sampled = np.s_[
-            first : max(last, first + 1) : max(1, (last - first) // 24), :: picture.width_px // 64 or 1
+            first : max(last, first + 1) : max(1, (last - first) // 24), :: picture.camera_size[0] // 64 or 1
         ]
         self._seen: OrderedDict[int, None] = OrderedDict()
         self._sample: np.ndarray | None = None

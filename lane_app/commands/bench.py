@@ -31,9 +31,11 @@ def cpu_name() -> str:
     return max(lines, key=len).partition(": ")[2] if lines else platform.machine()
 
 
-def write_reference(path: Path, size: tuple[int, int], frames: int) -> None:
+def write_reference(path: Path, size: tuple[int, int], frames: int, camera_width_px: int | None = None) -> None:
     """A queue of drawn trucks that is always in view, with sensor noise, in H.264 at 4 Mbit/s for 1280×720."""
     from dataclasses import replace
+
+    import cv2
 
     from calibration.simulation.clip import simulate
     from calibration.simulation.scenarios import SCENARIOS
@@ -42,9 +44,10 @@ def write_reference(path: Path, size: tuple[int, int], frames: int) -> None:
     from lane_app.video import VideoWriter
 
     clip = simulate(replace(SCENARIOS["queue"], kinds=TRUCKS, heading=1), 7, vehicles=2 + frames // 150, size=size)
+    size = (camera_width_px or size[0], size[1])
     with VideoWriter(path, clip.fps, size, bits_per_s=round(4e6 * size[0] * size[1] / (1280 * 720))) as writer:
         for frame in counted(islice(clip.frames(), 12, 12 + frames), "Drawing", "frame", frames):
-            writer.write(frame.luma, frame.capture_s)
+            writer.write(cv2.resize(frame.luma, size), frame.capture_s)
 
 
 def _measured(clip: "Clip", lane: "Lane", model: Any) -> dict[str, Any]:
@@ -119,7 +122,8 @@ def command(clip_path: Path | None, lane_path: Path | None, model_path: Path | N
     with ExitStack() as stack:
         if clip_path is None:
             clip_path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "queue.mp4")
-            write_reference(clip_path, (lane.picture.width_px, lane.picture.height_px) if lane else (1280, 720), 250)
+            size, camera_width_px = (lane.picture.size, lane.picture.camera_width_px) if lane else ((1280, 720), None)
+            write_reference(clip_path, size, 250, camera_width_px)
         clip = stack.enter_context(Clip(clip_path))
         found = _measured(clip, lane_for(clip, lane_path) if lane_path else surveyed(clip, model), model)
     kept = found["bound_ms"] <= found["default_budget_ms"] and found["lanes"] > 0

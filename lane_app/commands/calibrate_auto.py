@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,22 +40,22 @@ def _recording(stack: ExitStack, clip_or_url: str, out: Path, seconds: float) ->
 
 
 def _calibrate(
-    clip: "Clip", name: str, source: str | None, out: Path, old: "Lane | None", model: "Model"
+    clip: "Clip", name: str, source: str | None, out: Path, old: "Lane | None", model: "Model", fresh: bool
 ) -> Iterator[str]:
-    from calibration.geometry.renewal import changes, renewed
+    from calibration.geometry.renewal import changes, must_stay, renewed
     from calibration.geometry.survey import survey
     from core.lane import Budget
     from core.lane_file import lane_from_bytes, lane_to_bytes, with_sections
     from core.site import Camera
-    from core.view.empty_lane import EmptyLane
     from lane_app.commands.bound import bound_of
     from lane_app.commands.trial_count import trial_count
     from lane_app.history import save_lane
     from lane_app.replay import frames_of
 
-    same_size = old is not None and clip.size == (old.picture.width_px, old.picture.height_px)
-    empty_lane, line_px = EmptyLane(), old.geometry.line_column_px if old and same_size else None
-    found = survey(empty_lane.watching(frames_of(clip, "Finding the lane")), model, line_px)
+    same_size = old is not None and clip.size == old.picture.camera_size
+    frames, keep = partial(frames_of, clip, "Finding the lane"), old if old and same_size and must_stay(old) else None
+    old = old.model_copy(update={"calibration": None}) if old and fresh else old
+    found = survey(frames(), model, keep, again=frames)
     trial = trial_count(clip, found.lane, model) if found.runs else None
     if not trial or not trial.vehicles:
         raise InputError(f"{name}: no vehicle was seen to pass; film traffic from the side, with whole wheels in view")
@@ -65,7 +66,7 @@ def _calibrate(
     if old and source and not old.camera.source:
         sections["camera"] = old.camera.model_copy(update={"source": source})
     start = out.read_bytes() if old else lane_to_bytes(found.lane.model_copy(update={"camera": Camera(source=source)}))
-    data = with_sections(start, **sections, view=empty_lane.view())
+    data = with_sections(start, **sections, view=trial.empty_lane.view())
     lane_from_bytes(data, f"{out}, with your own settings (--fresh drops them)")
     lane, picture_path = save_lane(out, data, "calibrate auto"), out.with_suffix(".found.jpg")
     yield from trial.findings(lane, clip.fps)
@@ -73,6 +74,8 @@ def _calibrate(
         yield "\nChanges:\n" + ("\n".join(f"  {line}" for line in changes(old, lane)) or "  none")
     if source and source != lane.camera.source:
         yield f"Your camera.source was kept, although it is not the address that was watched ({name})."
+    if found.line_is_hidden:
+        yield "WARN  Something hides the wheels at the counting line. Move the camera, or geometry.line_column_px."
     if lane.scale:
         yield "The scale was kept. If the camera has moved, run 'wheelset calibrate scale' again."
     if out.is_file():
@@ -105,9 +108,7 @@ def command(clip_or_url: str, out: Path, seconds: float, fresh: bool, model_path
     with ExitStack() as stack:
         path, name, source = _recording(stack, clip_or_url, out, seconds)
         clip = stack.enter_context(Clip(path))
-        if old and old.scale and clip.size != (old.picture.width_px, old.picture.height_px):
+        if old and old.scale and clip.size != old.picture.camera_size:
             raise InputError(f"{out}: its scale is for another picture size; remove [scale], or write a new file")
-        for line in _calibrate(
-            clip, name, source, out, old.model_copy(update={"calibration": None}) if old and fresh else old, model
-        ):
+        for line in _calibrate(clip, name, source, out, old, model, fresh):
             click.echo(line)

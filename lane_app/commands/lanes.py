@@ -1,5 +1,6 @@
 """Settles which lane and class scheme a command counts a clip with."""
 
+from functools import partial
 from pathlib import Path
 
 import structlog
@@ -17,9 +18,10 @@ log = structlog.get_logger()
 
 def lane_for(clip: Clip, lane_path: Path) -> Lane:
     lane = load_lane(lane_path)
-    if clip.size != (expected := (lane.picture.width_px, lane.picture.height_px)):
+    if clip.size != (expected := lane.picture.camera_size):
+        key = "camera_width_px" if lane.picture.camera_width_px else "width_px"
         raise InputError(
-            f"{lane_path}: picture.width_px and height_px are {expected[0]}×{expected[1]}, but {clip.path} is "
+            f"{lane_path}: picture.{key} and height_px are {expected[0]}×{expected[1]}, but {clip.path} is "
             f"{clip.size[0]}×{clip.size[1]}; run 'wheelset calibrate auto' for this camera"
         )
     return lane
@@ -45,8 +47,11 @@ def surveyed(clip: Clip, model: Model) -> Lane:
     from calibration.geometry.survey import survey
     from lane_app.replay import frames_of
 
-    found = survey(frames_of(clip, "Finding the lane"), model)
-    log.info("found the lane", runs=found.runs, **found.lane.geometry.model_dump())
+    frames = partial(frames_of, clip, "Finding the lane")
+    found = survey(frames(), model, again=frames)
+    log.info(
+        "found the lane", runs=found.runs, width_px=found.lane.picture.width_px, **found.lane.geometry.model_dump()
+    )
     if not found.runs:
         log.warning("no wheels were seen to pass, so the lane's geometry is a guess", clip=str(clip.path))
     return found.lane

@@ -45,7 +45,7 @@ class Choices:
         from core.view.empty_lane import EmptyLane
         from lane_app.replay import frame_of
 
-        pipeline, empty_lane = Pipeline(lane, model), EmptyLane()
+        pipeline, empty_lane = Pipeline(lane, model), EmptyLane(lane.picture.width_px)
         with open_footage(clip_or_url, self._lane_path, math.inf if is_clip else seconds) as footage:
             frames = map(frame_of, counted(footage.frames, "Watching", "frame", footage.frame_count))
             result = audit(pipeline, empty_lane.watching(frames), with_side_views=True)
@@ -56,8 +56,7 @@ class Choices:
         )[-MOST_VEHICLES:]
         views = [(_caption(each), _decoded(result.side_views[each.number])) for each in vehicles]
         stills.write_picture(self.sheet_path, stills.sheet(views or [("No vehicle", np.zeros((1, 1, 3), np.uint8))]))
-        size = (lane.picture.width_px, lane.picture.height_px)
-        stills.write_picture(self._grid_path, stills.with_grid(empty_lane.picture(), size))
+        stills.write_picture(self._grid_path, stills.with_grid(empty_lane.picture(), lane.picture.size))
         kept = Specimens(picture=lane.picture, geometry=lane.geometry, vehicles=vehicles)
         write_atomically(self._list_path, kept.model_dump_json().encode())
         return vehicles

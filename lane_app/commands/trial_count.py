@@ -12,6 +12,7 @@ from core.detection.model import Model
 from core.events import Event, Flag, Vehicle
 from core.lane import Lane
 from core.pipeline import Pipeline
+from core.view.empty_lane import EmptyLane
 from core.view.traffic_checks import GOOD_LOOKS
 from lane_app.annotate import Annotator
 from lane_app.progress import counted
@@ -28,6 +29,7 @@ _NO_FAULT_OF_THE_VIEW = {Flag.WRONG_WAY, Flag.INCOMPLETE}
 class Trial:
     vehicles: list[Vehicle]
     jpeg: bytes
+    empty_lane: EmptyLane
 
     def top_speed_kmh(self, lane: Lane, fps: float) -> float:
         """Up to which the nearest truck wheel is whole in enough frames."""
@@ -46,6 +48,8 @@ class Trial:
 
     def findings(self, lane: Lane, fps: float) -> Iterator[str]:
         geometry, picture = lane.geometry, lane.picture
+        if picture.camera_width_px:
+            yield f"Pixels         not square: {picture.camera_width_px} columns are scaled to {picture.width_px}"
         yield f"Wheels         {geometry.min_wheel_px:.0f} to {geometry.max_wheel_px:.0f} px"
         yield (
             f"Tyres touch    rows {geometry.far_ground_row_px:.0f} to {geometry.near_ground_row_px:.0f}; "
@@ -75,7 +79,7 @@ class Trial:
 
 def trial_count(clip: Clip, lane: Lane, model: Model) -> Trial:
     """The picture is of the frame with the most good wheels."""
-    pipeline, annotator = Pipeline(lane, model), Annotator(lane)
+    pipeline, annotator, empty_lane = Pipeline(lane, model), Annotator(lane), EmptyLane(lane.picture.width_px)
     vehicles: list[Vehicle] = []
     most_wheels, jpeg = -1, b""
 
@@ -83,16 +87,17 @@ def trial_count(clip: Clip, lane: Lane, model: Model) -> Trial:
         vehicles.extend(event for event in events if isinstance(event, Vehicle) and event.axles >= 2)
 
     for decoded in counted(clip, "Trying it", "frame", clip.frame_count):
-        keep(pipeline.step(frame_of(decoded)))
+        keep(pipeline.step(frame := frame_of(decoded)))
+        empty_lane.add(frame)
         seen = pipeline.seen()
         assert seen
-        wheels = sum(each.score >= PLAIN and 0.1 < each.x / clip.size[0] < 0.9 for each in seen.wheels)
+        wheels = sum(each.score >= PLAIN and 0.1 < each.x / lane.picture.width_px < 0.9 for each in seen.wheels)
         if wheels > most_wheels:
             most_wheels, jpeg = (
                 wheels,
                 cv2.imencode(".jpg", annotator.draw(decoded.colour(), seen, []))[1].tobytes(),
             )
         if len(vehicles) >= ENOUGH_VEHICLES:
-            return Trial(vehicles, jpeg)
+            return Trial(vehicles, jpeg, empty_lane)
     keep(pipeline.finish())
-    return Trial(vehicles, jpeg)
+    return Trial(vehicles, jpeg, empty_lane)

@@ -98,11 +98,11 @@ class Evidence(Worker):
         self._view.clear()
         self._film, self._reading_px = Film(), None
         for frame in lead_in:
-            self._film.add(_reduced(frame), frame.capture_s, moving=True)
+            self._film.add(_reduced(frame, lane), frame.capture_s, moving=True)
 
     def _add(self, frame: Frame, reading_px: float) -> None:
-        if self._view:
-            picture = _reduced(frame)
+        if self._view and self._lane:
+            picture = _reduced(frame, self._lane)
             moving = self._reading_px is None or abs(reading_px - self._reading_px) > frame.luma.shape[1] / 1000
             if moving:
                 self._view.add(picture, reading_px)
@@ -126,5 +126,6 @@ class Evidence(Worker):
         self.fault = None if stored else f"less than {self.settings.reserve_mb} MB of the disk is free"
 
 
-def _reduced(frame: Frame) -> np.ndarray:
-    return working_picture(frame, 2 ** ((frame.luma.shape[1] - 1) // MAX_WIDTH_PX).bit_length())
+def _reduced(frame: Frame, lane: Lane) -> np.ndarray:
+    width_px = lane.picture.width_px
+    return working_picture(frame, 2 ** ((width_px - 1) // MAX_WIDTH_PX).bit_length(), width_px)

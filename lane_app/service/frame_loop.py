@@ -90,18 +90,21 @@ class FrameLoop:
 
     def _fitted(self, frame: Frame) -> Frame | None:
         picture, (height_px, width_px) = self.setup.lane.picture, frame.luma.shape
-        if (width_px, height_px) == (picture.width_px, picture.height_px):
+        if (width_px, height_px) == (size := picture.camera_size):
             self._alarms.set(Alarm.FRAME_SIZE_CHANGED, None)
             return frame
-        same_shape = abs(width_px / height_px * picture.height_px / picture.width_px - 1) < SAME_SHAPE
+        # A recorder that leaves its narrow mode still shows the same view.
+        same_shape = any(
+            abs(width_px / height_px * size[1] / each - 1) < SAME_SHAPE for each in (size[0], picture.width_px)
+        )
         self._alarms.set(
             Alarm.FRAME_SIZE_CHANGED,
-            f"the picture is {width_px}×{height_px} px, the lane file is for {picture.width_px}×{picture.height_px}; "
+            f"the picture is {width_px}×{height_px} px, the lane file is for {size[0]}×{size[1]}; "
             + ("vehicles are counted on a scaled picture, and flagged" if same_shape else "nothing is counted"),
         )
         if not same_shape:
             return None
-        return replace(frame, luma=cv2.resize(frame.luma, (picture.width_px, picture.height_px)))
+        return replace(frame, luma=cv2.resize(frame.luma, size))
 
     def _count(self, run: Run, frame: Frame, shot: Shot, elapsed_s: float) -> None:
         has_wheels = run.pipeline.counter.has_wheels

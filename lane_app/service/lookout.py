@@ -27,8 +27,8 @@ class Lookout(Worker):
         self._follow(lane)
         if self._watch and latest and latest is not self._looked_at:
             self._looked_at, (frame, wheels_in_view) = latest, latest
-            if frame.luma.shape == (lane.picture.height_px, lane.picture.width_px):
-                self._watch.look(Snapshot(frame), wheels_in_view)
+            if frame.luma.shape == lane.picture.camera_size[::-1]:
+                self._watch.look(Snapshot(frame, lane.picture.width_px), wheels_in_view)
         for alarm in ViewWatch.ALARMS:
             self._alarms.set(alarm, self._watch.faults.get(alarm) if self._watch else None)
 

@@ -43,8 +43,8 @@ class Reloader(Worker):
 
     def _checked(self, setup: Setup) -> Setup:
         shot, before, picture = self._loop.shot, self._loop.setup, setup.lane.picture
-        size = (picture.width_px, picture.height_px)
-        changed = size != (before.lane.picture.width_px, before.lane.picture.height_px)
+        size = picture.camera_size
+        changed = size != before.lane.picture.camera_size
         if changed and shot and setup.source == before.source and size != shot.decoded.size:
             found = "×".join(map(str, shot.decoded.size))
             raise InputError(f"{self._choices.lane_path} is for {size[0]}×{size[1]} px, but the camera sends {found}")

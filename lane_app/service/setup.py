@@ -59,7 +59,7 @@ def load_setup(choices: Choices) -> Setup:
     _check_port("--serial" if choices.serial else f"{path}: link.port", link.port, link.rs485)
     if lane.presence.source not in ("none", "message"):
         _check_port(f"{path}: presence.port", lane.presence.port)
-    size = (lane.picture.width_px, lane.picture.height_px)
+    size = lane.picture.camera_size
     source = source_of(choices.source, lane.camera, path, size)
     if source.is_clip:
         with Clip(Path(source.address)) as clip:

@@ -32,7 +32,7 @@ class Footage:
 def source_for(clip_or_url: str | None, lane_path: Path | None) -> Source:
     """The lane file need not exist yet: its name alone leads to the camera's password."""
     lane = load_lane(lane_path) if lane_path and lane_path.is_file() and lane_path.stat().st_size else None
-    size = (lane.picture.width_px, lane.picture.height_px) if lane else None
+    size = lane.picture.camera_size if lane else None
     return source_of(clip_or_url, lane.camera if lane else Camera(), lane_path, size)
 
 
