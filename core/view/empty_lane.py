@@ -18,6 +18,10 @@ SLACK, LEAST_LIKENESS = 0.08, 0.6
 # A vehicle that stands is seen for long, but only once. So a visit counts for no more than this many snapshots.
 LONGEST_VISIT = 4
 JPEG_QUALITY = 70
+# A night's noise is averaged out over the snapshots that differ at most this many times as much as the likest quarter.
+SAME_BUT_FOR_NOISE = 1.3
+# In grey levels of a snapshot's `small`.
+MOST_NOISE = 10
 
 
 class EmptyLane:
@@ -66,11 +70,20 @@ class EmptyLane:
         """At the size of a snapshot's detail."""
         return _joined([snapshot.detail for snapshot in self.strips()])
 
+    def _without_noise(self, snapshot: Snapshot) -> np.ndarray:
+        smalls = np.array([np.hsplit(each.small, TILE_COLUMNS) for each in self.snapshots], np.float32)
+        differences = np.abs(smalls - smalls[self.snapshots.index(snapshot)]).mean(axis=(2, 3), keepdims=True)
+        alike = differences <= SAME_BUT_FOR_NOISE * np.quantile(differences, 0.25, axis=0, method="higher")
+        # They may show a vehicle, but then they differ by far more than noise does.
+        alike &= differences < MOST_NOISE
+        return np.hstack(list((smalls * alike).sum(axis=0) / alike.sum(axis=0)))
+
     def view(self) -> View:
         strips = self.strips()
         widths_px = {snapshot: edge_widths_px(snapshot.detail) for snapshot in set(strips)}
         table = np.column_stack([widths_px[snapshot][:, column] for column, snapshot in enumerate(strips)])
-        small = _joined([snapshot.small for snapshot in strips])
+        without_noise = {snapshot: self._without_noise(snapshot) for snapshot in set(strips)}
+        small = _joined([without_noise[snapshot] for snapshot in strips])
         jpeg = cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1))[1]
         return View(
             edge_widths_px=tuple(round(width, 2) for width in table.ravel().tolist()),

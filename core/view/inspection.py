@@ -15,7 +15,7 @@ from core.view.empty_lane import EmptyLane
 from core.view.finding import Finding, Grade
 from core.view.reference import Reference, reference_of
 from core.view.sharpness import smear
-from core.view.snapshot import Snapshot, detail_shrink
+from core.view.snapshot import Snapshot
 from core.view.traffic_checks import Passed
 from core.view.watch import LOOK_EVERY_S, ViewWatch
 
@@ -89,9 +89,11 @@ class Inspection:
         if watch:
             watch.conclude(empty)
         exposure = picture_checks.exposure(lane, snapshots)
-        cover = picture_checks.cover(lane, snapshots, empty, self.reference if watch and not watch.faults else None)
+        in_other_light = self.reference is not None and not self.reference.should_show(empty)
+        in_place = watch is not None and not watch.faults and not in_other_light
+        cover = picture_checks.cover(lane, snapshots, empty, self.reference if in_place else None)
         position = picture_checks.position(lane, watch, self.reference)
-        focus = picture_checks.focus(lane, empty, watch, detail_shrink(*empty.size))
+        focus = picture_checks.focus(lane, empty, watch, in_other_light)
         # Darkness and a covered lens fail the later checks too, whose advice would then mislead.
         findings = [exposure, cover, position, focus]
         for index, cause in enumerate(findings[:2]):

@@ -8,7 +8,7 @@ from core.alarms import Alarm
 from core.frame import Frame
 from core.lane import Lane
 from core.view.finding import Finding, Grade, graded
-from core.view.reference import Reference, blur_limit_px, sharper_edges_px
+from core.view.reference import OTHER_LIGHT_BLUR, Reference, blur_limit_px, sharper_edges_px
 from core.view.sharpness import added_px, edge_widths_px
 from core.view.snapshot import Snapshot, detail_shrink
 from core.view.watch import ViewWatch
@@ -76,7 +76,9 @@ def position(lane: Lane, watch: ViewWatch | None, reference: Reference | None) -
             advice = f"The camera has moved or is covered, or the lane was never empty. Aim it back, or {RECALIBRATE}."
         return Finding(POSITION, Grade.FAIL, _sentence(cause), advice)
     if watch.pose is None:
-        return Finding(POSITION, Grade.SKIP, "The picture is too soft to tell.")
+        return Finding(
+            POSITION, Grade.SKIP, "The picture is too soft to tell, or lit too differently from the calibration."
+        )
     shift_px, limit_px = (
         each * lane.picture.width_px for each in (reference.shift_of(watch.pose), lane.alarms.max_shift)
     )
@@ -85,24 +87,22 @@ def position(lane: Lane, watch: ViewWatch | None, reference: Reference | None) -
     )
 
 
-def focus(lane: Lane, empty: Snapshot, watch: ViewWatch | None, shrink: int) -> Finding:
-    """`empty` is `shrink` times smaller than the camera's picture."""
+def focus(lane: Lane, empty: Snapshot, watch: ViewWatch | None, in_other_light: bool) -> Finding:
     if not lane.alarms.max_blur:
         return Finding(FOCUS, Grade.SKIP, "Turned off by alarms.max_blur.")
     advice, limit_px = "Clean the lens and the housing's window, then focus on the wheels.", blur_limit_px(lane)
+    shrink, most_px = detail_shrink(*empty.size), limit_px * (OTHER_LIGHT_BLUR if in_other_light else WITHOUT_REFERENCE)
     if watch and (cause := watch.faults.get(Alarm.BLURRED)):
         return Finding(FOCUS, Grade.FAIL, f"Blurred: {cause}.", advice)
     blur_px = shrink * float(added_px(sharper_edges_px(edge_widths_px(empty.detail)), SHARP_PX))
     added = watch and watch.blur_px
-    if blur_px > WITHOUT_REFERENCE * limit_px:
+    if blur_px > most_px:
         found = f"Blurred: edges are soft by {blur_px:.1f} px" if math.isfinite(blur_px) else "Blurred: it has no edges"
         if added is None:
             return Finding(FOCUS, Grade.FAIL, f"{found}.", advice)
         return Finding(FOCUS, Grade.WARN, f"{found}, as at calibration.", f"{advice} Then {RECALIBRATE}.")
     if added is None:
-        return Finding(
-            FOCUS, Grade.PASS, f"Edges are soft by {blur_px:.1f} px; the limit is {WITHOUT_REFERENCE * limit_px:.1f}."
-        )
+        return Finding(FOCUS, Grade.PASS, f"Edges are soft by {blur_px:.1f} px; the limit is {most_px:.1f}.")
     return Finding(
         FOCUS, Grade.PASS, f"Edges are {added:.1f} px softer than at calibration; the limit is {limit_px:.1f}."
     )

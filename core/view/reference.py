@@ -7,6 +7,7 @@ import numpy as np
 
 from core.lane import Lane
 from core.view.alignment import Aligner, Pose
+from core.view.light import has_same_levels, has_same_light
 from core.view.section import TILE_COLUMNS, TILE_ROWS, View, decoded_picture
 from core.view.sharpness import added_px, edge_widths_px
 from core.view.snapshot import Snapshot, detail_shrink, pattern_of, small_size, tile_means
@@ -21,6 +22,11 @@ LEAST_PATTERN = 0.15
 SAME_TILE, LEAST_TILES = 0.5, 4
 # Noise, coding and dusk leave less blur than this in a snapshot's detail.
 LEAST_BLUR_PX = 1.2
+# At night a camera denoises and codes more coarsely, and infrared light shifts its focus. So in another light than
+# at calibration, it takes this many times the limit to be blurred.
+OTHER_LIGHT_BLUR = 2.5
+# Where the middle grey level is below this, of 255, lamps and headlamps decide what shows.
+LEAST_LIGHT = 55
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class Look:
 
     pose: Pose | None
     blur_px: float | None = None
+    in_same_light: bool = False
 
 
 def blur_limit_px(lane: Lane) -> float:
@@ -57,7 +64,13 @@ class Reference:
         best, near = self._aligner.fits(snapshot.pattern, self._max_shift)
         in_place = self.shift_of(near.pose) <= self._max_shift and best.likeness < near.likeness + CLEAR_LEAD
         fit, least = (near, FOUND_IN_PLACE) if in_place else (best, FOUND_ELSEWHERE)
-        return Look(fit.pose, self._blur_px(snapshot, fit.pose)) if fit.likeness >= least else Look(None)
+        if fit.likeness < least:
+            return Look(None)
+        return Look(fit.pose, self._blur_px(snapshot, fit.pose), has_same_light(snapshot.small, self.picture))
+
+    def should_show(self, snapshot: Snapshot) -> bool:
+        """Whether the light is such that the landmarks must show, if they are there."""
+        return np.median(snapshot.small) >= LEAST_LIGHT and has_same_levels(snapshot.small, self.picture)
 
     def _blur_px(self, snapshot: Snapshot, pose: Pose) -> float | None:
         now, then = snapshot.pattern, pose.applied(self.pattern)

@@ -18,6 +18,10 @@ WIDEST_PX = 20.0
 LEAST_GRADIENT = 0.8
 # A tile needs edges on this share of its area.
 LEAST_AREA = 0.04
+# Edges, slopes and level lines pass this filter by, and white noise comes out with a median of 4 sigmas.
+_NOISE_FILTER = np.array([1, -2, 1], np.float32)
+# The energy that white noise of one grey level leaves at the finer scale.
+FINE_NOISE = 0.05
 # A wheel is measured at this size, inside its outline.
 WHEEL_PX = 32
 _ON_WHEEL = np.hypot(*np.mgrid[:42, :42] - 20.5) < 0.42 * WHEEL_PX
@@ -34,7 +38,7 @@ def gradient_energies(picture: np.ndarray) -> np.ndarray:
 
 def width_px(fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
     """From sums of `gradient_energies`. FINE_PX is part of the result."""
-    excess = (fine / np.maximum(coarse, 1e-9)) ** (1 / FALL) - 1
+    excess = (np.maximum(fine, 0) / np.maximum(coarse, 1e-9)) ** (1 / FALL) - 1
     spread = COARSE_PX**2 - FINE_PX**2
     return np.sqrt(spread / np.maximum(excess, spread / WIDEST_PX**2))
 
@@ -42,6 +46,9 @@ def width_px(fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
 def edge_widths_px(picture: np.ndarray) -> np.ndarray:
     """For each tile; 0 where it has no edges."""
     fine, coarse = gradient_energies(picture).sum(axis=1)
+    # A night's noise would pass for sharp edges.
+    noise = np.median(np.abs(cv2.sepFilter2D(picture, cv2.CV_32F, _NOISE_FILTER, _NOISE_FILTER)[::3, ::3])) / 4
+    fine -= FINE_NOISE * noise**2
     at_edges = cv2.dilate((coarse > LEAST_GRADIENT**2).astype(np.uint8), np.ones((5, 5), np.uint8)).astype(np.float32)
     return width_px(tile_means(fine * at_edges), tile_means(coarse * at_edges)) * (tile_means(at_edges) > LEAST_AREA)
 

@@ -2,7 +2,7 @@
 
 It does not ask the counter when the lane is empty, since a knock leaves the counter itself unsure of that.
 Whatever shows enough of the reference, at any pose, is evidence; whatever does not is taken for a vehicle until
-it has stood still for a while with no wheels to explain it.
+it has stood still for a while, with neither wheels nor another light to explain it.
 """
 
 import math
@@ -15,20 +15,22 @@ import numpy as np
 from core.alarms import Alarm
 from core.lane import Lane
 from core.view.alignment import Pose
-from core.view.reference import Reference, blur_limit_px
+from core.view.reference import OTHER_LIGHT_BLUR, Reference, blur_limit_px
 from core.view.snapshot import Snapshot
 
 LOOK_EVERY_S = 0.3
 # A verdict is the median of the latest looks, which rides out a gust and a passer-by.
 LOOKS, LEAST_LOOKS = 7, 5
+# Half of them must agree this well, in picture widths.
+AGREED_WITHIN = 0.015
 # An alarm clears at this share of its limit, or it would flicker there.
 CLEARED_AT = 0.8
 # Two snapshots whose patterns correlate by this much show a picture that stands.
 STILL = 0.6
 # How long a strange picture may stand: with no wheel to explain it, and as the side of a vehicle in a queue.
 STRANGE_S, BEHIND_VEHICLE_S = 3.5, 900.0
-# In less light than this, of 255, it proves nothing that the view is not recognised.
-LEAST_LIGHT = 55
+# The light of the calibration comes back each day, so no night explains a view that is not recognised for this long.
+LONGEST_NIGHT_S = 26 * 3600.0
 
 
 def way_back(pose: Pose, lane: Lane) -> str:
@@ -60,7 +62,7 @@ class ViewWatch:
         self._poses: deque[Pose] = deque(maxlen=LOOKS)
         self._blurs_px: deque[float] = deque(maxlen=LOOKS)
         self._last: Snapshot | None = None
-        self._strange_s = 0.0
+        self._strange_s = self._unseen_s = 0.0
         # Whether the view has not been recognised for long.
         self.is_lost = False
         self.faults: dict[Alarm, str] = {}
@@ -77,18 +79,32 @@ class ViewWatch:
         last, self._last = self._last, snapshot
         look = self._reference.look_at(snapshot)
         if look.pose:
-            self._strange_s, self.is_lost = 0.0, False
+            self._strange_s, self._unseen_s, self.is_lost = 0.0, 0.0, False
             self._poses.append(look.pose)
-            if look.blur_px is not None:
+            if look.blur_px is not None and (look.in_same_light or self._is_plain_in_any_light(look.blur_px)):
                 self._blurs_px.append(look.blur_px)
             self._judge(LEAST_LOOKS)
-        elif last and _stands(last, snapshot) and np.quantile(snapshot.small, 0.98) >= LEAST_LIGHT:
-            # Capture times start anew with each connection.
-            self._strange_s += min(max(snapshot.capture_s - last.capture_s, 0), 3 * LOOK_EVERY_S)
-            if self._strange_s >= (BEHIND_VEHICLE_S if wheels_in_view else STRANGE_S):
-                self._give_up(snapshot)
-        else:
-            self._strange_s = 0.0
+            return
+        # Capture times start anew with each connection.
+        elapsed_s = min(max(snapshot.capture_s - last.capture_s, 0), 3 * LOOK_EVERY_S) if last else 0
+        should_show, stands = self._reference.should_show(snapshot), last is not None and _stands(last, snapshot)
+        if not wheels_in_view and not should_show:
+            self._withdraw_last_look()
+        self._unseen_s += elapsed_s
+        self._strange_s = self._strange_s + elapsed_s if stands and should_show else 0.0
+        if self._strange_s >= (BEHIND_VEHICLE_S if wheels_in_view else STRANGE_S) or self._unseen_s >= LONGEST_NIGHT_S:
+            self._give_up(snapshot)
+
+    def _withdraw_last_look(self) -> None:
+        """If it spoke for an alarm. Or the few looks of a whole night that fit by chance would add up to a verdict."""
+        if self._poses and self._reference.shift_of(self._poses[-1]) > self._lane.alarms.max_shift:
+            self._poses.pop()
+        if self._blurs_px and self._blurs_px[-1] > blur_limit_px(self._lane):
+            self._blurs_px.pop()
+
+    def _is_plain_in_any_light(self, blur_px: float) -> bool:
+        """Plainly sharp or plainly blurred. What lies between neither raises the alarm nor clears it."""
+        return not CLEARED_AT < blur_px / blur_limit_px(self._lane) < OTHER_LIGHT_BLUR
 
     def conclude(self, empty: Snapshot) -> None:
         """Judges on however few looks there were. `empty` is the likeliest picture of the empty lane."""
@@ -96,17 +112,21 @@ class ViewWatch:
             self.look(empty, wheels_in_view=True)
         if self._poses:
             self._judge(1)
-        elif not self.is_lost:
+        elif not self.is_lost and self._reference.should_show(empty):
             self._give_up(empty)
 
     def _judge(self, least_looks: int) -> None:
         limits, pose, blur_px = self._lane.alarms, self.pose, self.blur_px
-        if pose and len(self._poses) >= least_looks:
+        # A camera that has moved is somewhere. Looks that fit by chance are everywhere.
+        if pose and len(self._poses) >= least_looks and self._scatter(pose) <= AGREED_WITHIN:
             moved = self._exceeds(Alarm.CAMERA_MOVED, self._reference.shift_of(pose), limits.max_shift)
             self._set(Alarm.CAMERA_MOVED, moved and f"the camera has moved: {way_back(pose, self._lane)}")
         if blur_px is not None and len(self._blurs_px) >= least_looks:
             blurred = self._is_blurred(blur_px)
             self._set(Alarm.BLURRED, blurred and f"edges are {blur_px:.1f} px softer than at calibration")
+
+    def _scatter(self, pose: Pose) -> float:
+        return float(np.median([math.hypot(each.right - pose.right, each.down - pose.down) for each in self._poses]))
 
     def _give_up(self, snapshot: Snapshot) -> None:
         self._poses.clear()

@@ -1,5 +1,6 @@
 """Tells a frozen, dark or covered camera from a lane in which nothing happens."""
 
+import math
 import zlib
 from collections import OrderedDict
 
@@ -22,6 +23,9 @@ JUDGED_EVERY_S = 0.25
 RAISED_AFTER_S, CLEARED_AFTER_S = 3.0, 1.0
 # From close by, a plain trailer can fill nearly all of the picture.
 BEHIND_VEHICLE_S = 120.0
+# A camera's own lamp lights what passes, and leaves the empty lane dark. Once a lit vehicle has shown its wheels
+# this soon after a dark picture, this share of `alarms.dark_level` is enough.
+LIT_WITHIN_S, LIT_TRAFFIC_SHARE = 3.0, 0.5
 
 
 def brightness_and_detail(frame: Frame) -> tuple[float, float]:
@@ -58,6 +62,7 @@ class PictureWatch:
         self._seen: OrderedDict[int, None] = OrderedDict()
         self._sample: np.ndarray | None = None
         self._still_s = self._unjudged_s = self._bad_s = self._good_s = 0.0
+        self._dark_level, self._since_dark_s = float(lane.alarms.dark_level), math.inf
         self._key_frames = 0
         self._poor: dict[Alarm, str] = {}
         self.faults: dict[Alarm, str] = {}
@@ -88,9 +93,12 @@ class PictureWatch:
 
     def _judge(self, frame: Frame, elapsed_s: float, vehicle_in_view: bool) -> None:
         brightness, detail = brightness_and_detail(frame)
+        self._since_dark_s = 0.0 if brightness < self._limits.dark_level else self._since_dark_s + elapsed_s
+        if vehicle_in_view and self._since_dark_s < LIT_WITHIN_S and brightness > 2 * self._limits.dark_level:
+            self._dark_level = LIT_TRAFFIC_SHARE * self._limits.dark_level
         # It takes a little more to clear an alarm than to raise it, or dusk would make it flicker.
         margin, wait_s = 1.2 if self._poor else 1.0, RAISED_AFTER_S
-        if brightness < margin * self._limits.dark_level:
+        if brightness < margin * self._dark_level:
             poor = {Alarm.TOO_DARK: f"the brightest parts of the picture are at {brightness:.0f} of 255"}
         elif detail < margin * self._limits.least_detail:
             poor = {Alarm.VIEW_BLOCKED: f"the picture's strongest edges have a contrast of {detail:.0%}"}
