@@ -53,9 +53,11 @@ class MovingWheels:
         return Scanner(self._model, (height // shrink, width // shrink), search)
 
     def find(self, frame: Frame) -> list[Wheel]:
+        """Searches as often as the wheels' pace calls for."""
+        return [] if frame.capture_s < self._last[0] + self._wait_s else self.search(frame)
+
+    def search(self, frame: Frame) -> list[Wheel]:
         """Wheels that differ from the picture at the last search. A frame that hardly does is not searched."""
-        if frame.capture_s < self._last[0] + self._wait_s:
-            return []
         scanner = self._scanner = self._scanner or self._plan(len(frame.luma), self.width_px)
         working = working_picture(frame, self._shrink, self.width_px)
         smooth, before = cv2.blur(working, (3, 3)), self._before

@@ -1,5 +1,8 @@
 """How much wider than high a wheel is in the picture."""
 
+import math
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -13,16 +16,23 @@ _ANGLES = np.linspace(0, 2 * np.pi, 32, endpoint=False)
 # The logarithms of width over height that are tried.
 _SHAPES = np.linspace(-0.48, 0.48, 13)
 _NEIGHBOURS = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
-_RAYS = np.float32(
-    np.stack([np.outer(np.exp(_SHAPES / 2), np.cos(_ANGLES)), np.outer(np.exp(-_SHAPES / 2), np.sin(_ANGLES))], -1)[
-        :, :, None
-    ]
-    * _RADII[:, None]
-)
+_ELLIPSES = np.dstack([np.outer(np.exp(_SHAPES / 2), np.cos(_ANGLES)), np.outer(np.exp(-_SHAPES / 2), np.sin(_ANGLES))])
+# (shapes, angles, radii, 2)
+_RAYS = _ELLIPSES[:, :, None] * _RADII[:, None]
 _AT_SIDES, _AT_TOP = np.abs(np.cos(_ANGLES)) > 0.9, np.abs(np.cos(_ANGLES)) < 0.4
 # Motion softens a wheel's sides and widens it. The width goes with this power of the softening, on drawn wheels and
 # on photos alike, from the share of the top's sharpness that the sides have when they are at rest.
 SMEAR_POWER, SIDES_AT_REST = 0.23, 0.9
+# Sides that are softer than this say only that the picture has no noise.
+SOFTEST_SIDES = 0.4
+
+
+class Shape(NamedTuple):
+    """The logarithm of a wheel's width over its height, how much of that motion may explain, and a weight up to 1."""
+
+    wideness: float
+    smear: float
+    weight: float
 
 
 def _along(levels: np.ndarray, rays: np.ndarray) -> np.ndarray:
@@ -37,8 +47,7 @@ def _agreement(levels: np.ndarray, rays: np.ndarray) -> np.ndarray:
     return np.square(edges.mean(axis=-2)).mean(axis=-1) / (np.square(edges).mean(axis=(-2, -1)) + 1e-9)
 
 
-def shape_of(picture: np.ndarray, wheel: Wheel) -> tuple[float, float]:
-    """The logarithm of the wheel's width over its height, and how far to trust that, from 0 to 1."""
+def shape_of(picture: np.ndarray, wheel: Wheel) -> Shape:
     side = round(wheel.diameter * SIDE_PX / WHEEL_PX)
     patch = cv2.getRectSubPix(picture, (side, side), (wheel.x - 0.5, wheel.y - 0.5))
     patch = cv2.resize(patch, (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_AREA if side > SIDE_PX else cv2.INTER_CUBIC)
@@ -50,9 +59,9 @@ def shape_of(picture: np.ndarray, wheel: Wheel) -> tuple[float, float]:
         agreements = _agreement(levels, _RAYS + centre)
         best = int(agreements.argmax())
     if best in (0, len(_SHAPES) - 1):
-        return float(_SHAPES[best]), 0.0
+        return Shape(float(_SHAPES[best]), 0.0, 0.0)
     before, peak, after = agreements[best - 1 : best + 2].tolist()
     tip = (after - before) / (2 * max(2 * peak - before - after, 1e-9))
     bends = np.abs(np.diff(_along(levels, _RAYS[best] + centre), 2)) + 1e-6
-    sides = min(bends[_AT_SIDES].mean() / bends[_AT_TOP].mean() / SIDES_AT_REST, 1)
-    return float(_SHAPES[best] + tip * (_SHAPES[1] - _SHAPES[0]) + SMEAR_POWER * np.log(sides)), peak * float(sides)
+    sides = float(np.clip(bends[_AT_SIDES].mean() / bends[_AT_TOP].mean() / SIDES_AT_REST, SOFTEST_SIDES, 1))
+    return Shape(float(_SHAPES[best] + tip * (_SHAPES[1] - _SHAPES[0])), -SMEAR_POWER * math.log(sides), peak * sides)

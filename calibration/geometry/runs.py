@@ -13,6 +13,8 @@ from core.frame import Frame
 
 # A run ends after this long without a wheel.
 PAUSE_S = 0.45
+# A wheel is held against the nearest of this many of a run's last, which reach across the picture.
+RECENT_WHEELS = 60
 # After each this many runs, the search narrows to what they make likely.
 NARROWING_RUNS = 4
 
@@ -105,7 +107,8 @@ class Run:
 
     def misfit(self, wheel: Wheel) -> float:
         """Under 1 if the wheel can belong to this run."""
-        _, x, y, diameter, _ = min(self.rows[-6:], key=lambda row: abs(row[1] - wheel.x))
+        # In an oblique view, one end of the next lane is as low in the picture as the other end of this one.
+        _, x, y, diameter, _ = min(self.rows[-RECENT_WHEELS:], key=lambda row: abs(row[1] - wheel.x))
         slack_px = 0.2 * diameter + 0.06 * abs(wheel.x - x)
         return max(abs(wheel.y - y) / slack_px, abs(math.log(wheel.diameter / diameter)) / 0.25)
 

@@ -65,6 +65,7 @@ def test_files_as_people_save_them_read_the_same(text):
         ("= 320", "= 700", "geometry.line_column_px is 700; allowed: 64 to 576"),
         ("= 285", "= nan", "geometry.far_ground_row_px .* finite"),
         ("shrink = 2", "shrink = 3", "picture: shrink must be 1, 2, 4, 8 or 16"),
+        ("shrink = 2", "shrink = 2\ncamera_width_px = 100", "picture: width_px and camera_width_px may differ by"),
         ("shrink = 2", "shrink = 2\nShrink = 4", "shrink stands twice"),
         ("width_px = 640\n", "", "picture.width_px is missing"),
         ("version = 1", "version = 7", "version is 7; this Wheelset reads version 1"),
