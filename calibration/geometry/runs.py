@@ -9,11 +9,12 @@ import numpy as np
 
 from calibration.geometry.moving_wheels import MovingWheels
 from core.detection.merge import Wheel
-from core.detection.model import Model
 from core.frame import Frame
 
 # A run ends after this long without a wheel.
 PAUSE_S = 0.45
+# A wheel is held against the nearest of this many of a run's last, which reach across the picture.
+RECENT_WHEELS = 60
 # After each this many runs, the search narrows to what they make likely.
 NARROWING_RUNS = 4
 
@@ -49,17 +50,27 @@ class Run:
         _, x, y, diameter, _ = self.table.T
         return float(np.median(y + diameter / 2 - slope * (x - column_px)))
 
-    @property
-    def slope(self) -> float:
-        _, x, y, diameter, _ = self.table.T
+    def _trend(self, values: np.ndarray) -> float:
+        """By how much they rise for each column to the right."""
+        x = self.table[:, 1]
         first, second = np.triu_indices(min(len(x), 200), 1)
         apart = np.abs(x[first] - x[second]) > self.diameter_px / 2
-        ground = y + diameter / 2
-        return (
-            float(np.median((ground[first] - ground[second])[apart] / (x[first] - x[second])[apart]))
-            if apart.any()
-            else 0
-        )
+        rises, ways = (values[first] - values[second])[apart], (x[first] - x[second])[apart]
+        return float(np.median(rises / ways)) if apart.any() else 0
+
+    @property
+    def slope(self) -> float:
+        return self._trend(self.table[:, 2] + self.table[:, 3] / 2)
+
+    @property
+    def growth(self) -> float:
+        """The share by which its wheels grow for each column to the right, as they do in an oblique view."""
+        return self._trend(np.log(self.table[:, 3]))
+
+    @property
+    def way_wheels(self) -> float:
+        """How much of the picture it has crossed, in its own diameters."""
+        return float(np.ptp(self.table[:, 1])) / self.diameter_px
 
     @property
     def heading(self) -> int:
@@ -96,14 +107,14 @@ class Run:
 
     def misfit(self, wheel: Wheel) -> float:
         """Under 1 if the wheel can belong to this run."""
-        _, x, y, diameter, _ = min(self.rows[-6:], key=lambda row: abs(row[1] - wheel.x))
+        # In an oblique view, one end of the next lane is as low in the picture as the other end of this one.
+        _, x, y, diameter, _ = min(self.rows[-RECENT_WHEELS:], key=lambda row: abs(row[1] - wheel.x))
         slack_px = 0.2 * diameter + 0.06 * abs(wheel.x - x)
         return max(abs(wheel.y - y) / slack_px, abs(math.log(wheel.diameter / diameter)) / 0.25)
 
 
-def traffic_runs(frames: Iterable[Frame], model: Model) -> Iterator[Run]:
+def traffic_runs(frames: Iterable[Frame], finder: MovingWheels) -> Iterator[Run]:
     """Yields each run when it has ended, so that the caller can stop reading once it has enough."""
-    finder = MovingWheels(model)
     open_runs: list[Run] = []
     seen: list[Run] = []
     for frame in frames:

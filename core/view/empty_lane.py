@@ -18,13 +18,19 @@ SLACK, LEAST_LIKENESS = 0.08, 0.6
 # A vehicle that stands is seen for long, but only once. So a visit counts for no more than this many snapshots.
 LONGEST_VISIT = 4
 JPEG_QUALITY = 70
+# A night's noise is averaged out over the snapshots that differ at most this many times as much as the likest quarter.
+SAME_BUT_FOR_NOISE = 1.3
+# In grey levels of a snapshot's `small`.
+MOST_NOISE = 10
 
 
 class EmptyLane:
     """Keeps a bounded number of snapshots, spread evenly over all the frames that it is shown."""
 
-    def __init__(self) -> None:
+    def __init__(self, width_px: int | None = None) -> None:
+        """`width_px` is that of the frames with square pixels."""
         self.snapshots: list[Snapshot] = []
+        self._width_px, self._shape = width_px, (0, 0)
         self._interval_s = FIRST_INTERVAL_S
 
     def add(self, frame: Frame) -> None:
@@ -32,9 +38,10 @@ class EmptyLane:
             last = self.snapshots[-1]
             if frame.damaged or frame.capture_s < last.capture_s + self._interval_s:
                 return
-            if frame.luma.shape[::-1] != last.size:
+            if frame.luma.shape != self._shape:
                 return
-        self.snapshots.append(Snapshot(frame))
+        self._shape = frame.luma.shape
+        self.snapshots.append(Snapshot(frame, self._width_px))
         if len(self.snapshots) > MAX_SNAPSHOTS:
             self.snapshots, self._interval_s = self.snapshots[::2], 2 * self._interval_s
 
@@ -63,11 +70,20 @@ class EmptyLane:
         """At the size of a snapshot's detail."""
         return _joined([snapshot.detail for snapshot in self.strips()])
 
+    def _without_noise(self, snapshot: Snapshot) -> np.ndarray:
+        smalls = np.array([np.hsplit(each.small, TILE_COLUMNS) for each in self.snapshots], np.float32)
+        differences = np.abs(smalls - smalls[self.snapshots.index(snapshot)]).mean(axis=(2, 3), keepdims=True)
+        alike = differences <= SAME_BUT_FOR_NOISE * np.quantile(differences, 0.25, axis=0, method="higher")
+        # They may show a vehicle, but then they differ by far more than noise does.
+        alike &= differences < MOST_NOISE
+        return np.hstack(list((smalls * alike).sum(axis=0) / alike.sum(axis=0)))
+
     def view(self) -> View:
         strips = self.strips()
         widths_px = {snapshot: edge_widths_px(snapshot.detail) for snapshot in set(strips)}
         table = np.column_stack([widths_px[snapshot][:, column] for column, snapshot in enumerate(strips)])
-        small = _joined([snapshot.small for snapshot in strips])
+        without_noise = {snapshot: self._without_noise(snapshot) for snapshot in set(strips)}
+        small = _joined([without_noise[snapshot] for snapshot in strips])
         jpeg = cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1))[1]
         return View(
             edge_widths_px=tuple(round(width, 2) for width in table.ravel().tolist()),
