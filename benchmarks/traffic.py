@@ -115,7 +115,7 @@ def lane_of(trial: Trial, clip: Simulation, model: Model, path: Path | None = No
     if not trial.effects:
         lane = survey(_frames(clip, path), model).lane
     elif any(EFFECTS[effect].group == "site" for effect in trial.effects):
-        lane = survey(clip.by_day().frames(), model).lane
+        lane = survey((by_day := clip.by_day()).frames(), model, again=by_day.frames).lane
     else:
         lane = _surveyed(SCENARIOS[trial.scenario].mounting, model)
     return lane.model_copy(update={"lane": Identity(direction=Direction(clip.truth["lane_direction"]))})

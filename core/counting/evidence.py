@@ -30,7 +30,7 @@ def of_cells(cells: np.ndarray) -> np.ndarray:
     body, coupling, signal = cells[:, BODY], cells[:, COUPLING] + COUPLING_RARITY, cells[:, PRESENCE]
     coupling = coupling * np.maximum(np.abs(coupling) / (MOST_ODDS - COUPLING_RARITY), coupling > 0).clip(0, 1)
     # Something that the camera sees and the loop does not feel may well be a drawbar.
-    coupling[(signal < 0) & (body > 0) & (coupling < 0)] = 0
+    coupling[(signal < 0) & (body > 0) & (coupling < 0)] /= 4
     odds = CELL_SHARE * np.minimum(cells[:, WEIGHT], 1) * np.array([body, coupling]) + SIGNAL_ON * (signal > 0)
     # Only just after it was on. A signal that stays off may be broken, or blind to a motorcycle.
     was_on = np.convolve(signal > 0, np.ones(CELLS_A_WHEEL))[: len(signal)] > 0

@@ -12,7 +12,7 @@ from core.detection.merge import Wheel
 
 # Log-odds for a step: from a body that fits it perfectly, and from each plain wheel that does. A body alone cannot
 # turn a vehicle round, since what shows under a trailer may be the next lane.
-FLOW_ODDS, WHEEL_ODDS = 7.0, 5.0
+FIT_ODDS = 7.0
 # With less evidence than this for any step, the speed is taken to hold, and to fade with this time constant.
 LEAST_ODDS, COASTING_S = 1.2, 3.0
 # In the lane's typical wheels: the hardest braking, a second squared; and the spread of speeds, a second.
@@ -38,10 +38,10 @@ def likeliest_step(
     """
     reach, best, best_total, best_odds = len(flow) // 2, 1, -np.inf, 0.0
     for index in range(1, len(flow) - 1):
-        step_px, odds = (index - reach) * flow_step_px, FLOW_ODDS * flow[index]
+        step_px, odds = (index - reach) * flow_step_px, FIT_ODDS * flow[index]
         for vote in votes:
             miss = (vote[0] - step_px) / (STEP_SPREAD * (vote[1] + abs(step_px)) + flow_step_px)
-            odds += WHEEL_ODDS * vote[2] * max(1 - miss * miss / 2, 0)
+            odds += FIT_ODDS * vote[2] * max(1 - miss * miss / 2, 0)
         if odds > best_total:  # The prior can only lower it.
             usual = math.log1p(((step_px - expected_px) / spread_px) ** 2)
             total = odds - 1.5 * min(usual, DROPPED_ODDS + math.log1p(((step_px - 2 * expected_px) / spread_px) ** 2))

@@ -119,14 +119,14 @@ class Passages:
             return None
         self.is_open, tail = True, len(stretch.cells) if reading.tail is None else reading.tail
         is_overdue = line - tail > LATEST_WHEELS * CELLS_A_WHEEL or len(stretch.cells) >= CELLS / 2
-        if open_end and not is_overdue and (tail > line or reading.ended < SURELY_ENDED):
+        if open_end and not is_overdue and (tail + 1 > line or reading.ended < SURELY_ENDED):
             return None
         cut_by = Flag.INCOMPLETE if tail > line else self.unseen if reading.nose < began else None
         self.settled_px = reading_px if tail > line else stretch.place_of(max(tail + 0.5, began))
         self.unseen, self.is_open = None, False
         if tail <= began:  # It had left the line before the first picture.
             return self.next(tracks, window_px, open_end)
-        (ahead_px, apart), self._ahead = self._ahead, (self.settled_px, reading.same_ends or 1.0)
+        (ahead_px, apart), self._ahead = self._ahead, (self.settled_px, reading.ended)
         is_near = abs(stretch.cell_of(ahead_px) - reading.nose) < DRAWBAR[1] * CELLS_A_WHEEL
         return stretch.passage(reading, tail, cut_by, apart if is_near else 1.0)
 

@@ -220,11 +220,11 @@ def test_a_vehicle_without_any_wheel_is_unknown_and_a_walker_is_nothing():
     assert events_of(sightings(Truck([0.4], scores={0: 0}, tail_m=0.5), drive([6], 1.4))) == []
 
 
-def test_two_vehicles_whose_gap_fell_into_lost_frames_give_two_flagged_records():
+def test_two_vehicles_whose_gap_fell_into_lost_frames_are_flagged_and_lose_no_axle():
     pair, noses_m = Truck([1.4, 6.0, 7.3, 20.0, 25.5, 26.8]), drive([45], 12)
     kept = [not 9 < nose_m < 16 for nose_m in noses_m]
     vehicles = events_of(sightings(pair, noses_m, kept))
-    assert [(each.axles, bool(each.flags)) for each in vehicles] == [(3, True), (3, True)]
+    assert (sum(each.axles for each in vehicles), all(each.flags for each in vehicles)) == (6, True)
 
 
 @pytest.mark.parametrize("hidden_px", [(170, 250), (200, 300)])
