@@ -12,26 +12,28 @@ from core.lane import Geometry
 
 # The model's errors span several cells, so each has this share of its log-odds.
 CELL_SHARE = 0.3
-# The model takes in a whole gap at once, so its doubt about a drawbar is the same doubt in every cell. Only log-odds
-# near their limit add up in full. They also hold how rare drawbars are, which is this much and the grammar's to say.
-COUPLING_RARITY = 1.5
+# The model takes in a whole gap at once, so its doubt is the same doubt in every cell. Only log-odds near their limit
+# add up in full against a body or a coupling. Those for a coupling also hold how rare couplings are, which is this much
+# and the grammar's to say; and since a short gap can look just like one, they count up to the second value.
+COUPLING_RARITY, MOST_FOR_COUPLING = 1.5, 2.5
 # What a presence signal adds to a cell's log-odds. Loops reach beyond a vehicle, so "on" says little. They lose
 # drawbars, so "off" speaks only against a body.
 SIGNAL_ON, SIGNAL_OFF = 0.7, -3.0
-# A track's log-odds of being an axle: for each step in the logarithm of its quality, in that of its quality against the
-# vehicle's first wheel's where it is the fainter, and in the column model's log-odds; and at a quality of 1.
-BY_QUALITY, BY_FAINTNESS, BY_MODEL, AT_THRESHOLD = 2.4, 0.5, 0.8, 0.5
+# A track's log-odds of being an axle: for each step in the logarithm of its quality and in the column model's log-odds,
+# and at a quality of 1. A fit to simulated traffic would trust the model more, which knows the simulator too well.
+BY_QUALITY, BY_MODEL, AT_THRESHOLD = 2.0, 1.1, 1.5
 # A first wheel may stand this far beyond the lane's far edge, in diameters, at a cost of 1 in its log-odds.
 EDGE_SLACK = 0.06
 
 
 def of_cells(cells: np.ndarray) -> np.ndarray:
     """(2, cells): for a body and for a coupling, against a gap. What was not looked at says nothing."""
-    body, coupling, signal = cells[:, BODY], cells[:, COUPLING] + COUPLING_RARITY, cells[:, PRESENCE]
-    coupling = coupling * np.maximum(np.abs(coupling) / (MOST_ODDS - COUPLING_RARITY), coupling > 0).clip(0, 1)
+    odds, signal = np.array([cells[:, BODY], cells[:, COUPLING]]), cells[:, PRESENCE]
+    odds[1] = np.minimum(odds[1] + COUPLING_RARITY, MOST_FOR_COUPLING)
+    odds *= np.where(odds < 0, np.minimum(-odds / (MOST_ODDS - COUPLING_RARITY), 1), 1)
     # Something that the camera sees and the loop does not feel may well be a drawbar.
-    coupling[(signal < 0) & (body > 0) & (coupling < 0)] /= 4
-    odds = CELL_SHARE * np.minimum(cells[:, WEIGHT], 1) * np.array([body, coupling]) + SIGNAL_ON * (signal > 0)
+    odds[1, (signal < 0) & (odds[0] > 0) & (odds[1] < 0)] /= 4
+    odds = CELL_SHARE * np.minimum(cells[:, WEIGHT], 1) * odds + SIGNAL_ON * (signal > 0)
     # Only just after it was on. A signal that stays off may be broken, or blind to a motorcycle.
     was_on = np.convolve(signal > 0, np.ones(CELLS_A_WHEEL))[: len(signal)] > 0
     odds[0] += SIGNAL_OFF * ((signal < 0) & was_on)
@@ -40,12 +42,12 @@ def of_cells(cells: np.ndarray) -> np.ndarray:
 
 def of_track(track: Track, cell: np.ndarray) -> float:
     """That it is an axle, given the strip's cell at its place."""
-    return AT_THRESHOLD + BY_QUALITY * math.log(track.quality) + BY_MODEL * cell.item(AXLE) * min(cell.item(WEIGHT), 1)
+    # The model may overlook a whole vehicle, so it cannot outweigh a plain wheel.
+    by_model = max(cell.item(AXLE) * min(cell.item(WEIGHT), 1), -AT_THRESHOLD - BY_QUALITY)
+    return AT_THRESHOLD + BY_QUALITY * math.log(track.quality) + BY_MODEL * by_model
 
 
 def by_first_wheel(tracks: Sequence[Track], own: np.ndarray, geometry: Geometry) -> np.ndarray:
     """(tracks, tracks): that the second is an axle of a vehicle whose first wheel is the first."""
-    plainness = np.log([track.quality for track in tracks])
     beyond = [(geometry.far_ground_row_px - each.centre_row_px) / each.diameter_px - 0.5 for each in tracks]
-    fainter = np.minimum(plainness - plainness[:, None], 0)
-    return own + BY_FAINTNESS * fainter - np.diag(np.square(np.maximum(beyond, 0) / EDGE_SLACK))
+    return own - np.diag(np.square(np.maximum(beyond, 0) / EDGE_SLACK))

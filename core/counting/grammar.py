@@ -29,7 +29,10 @@ LINKS = np.array(
         for to, share, least, most, between in links
     ]
 )
-_MATES = (*_WHEELS["level_spread"], _WHEELS["raised_share"], _WHEELS["highest_lift"], *_WHEELS["sizes"])
+LEVEL_SPREAD, SIZE_SPREAD = tuple(_WHEELS["level_spread"]), _WHEELS["size_spread"]
+UNLIKE_SHARE, UNLIKE_SIZES = _WHEELS["unlike_share"], tuple(_WHEELS["unlike_sizes"])
+RAISED_SHARES, HIGHEST_LIFT = tuple(_WHEELS["raised_shares"]), _WHEELS["highest_lift"]
+WIDEST_GROUP = max(link[3] for link in _PRIORS["roles"]["drive"]["next"] if link[4] == "group")
 # Outside a range, the chance falls off as a bell of this width, in the logarithm: about how well a wheel is measured.
 FALL_OFF = 0.09
 
@@ -47,18 +50,19 @@ def mates(wheels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From rows of place, diameter and centre row, two tables of log-odds: that a wheel belongs to the vehicle whose
     first wheel another is, and that it shares a tandem with another.
     """
-    spread, askew, raised_share, highest, least_size, most_size = _MATES
     with_first, in_group = np.zeros((len(wheels), len(wheels))), np.zeros((len(wheels), len(wheels)))
     for a in range(len(wheels)):
         for b in range(a + 1, len(wheels)):
             size, distance = wheels[b, 1] / wheels[a, 1], (wheels[b, 0] - wheels[a, 0]) / wheels[a, 1]
-            by_centre = (wheels[a, 2] - wheels[b, 2]) / wheels[a, 1]
-            by_ground = by_centre + (1 - size) / 2
-            level = math.exp(-((by_ground / (spread + askew * distance)) ** 2) / 2)
+            lift = (wheels[a, 2] - wheels[b, 2]) / wheels[a, 1]
+            spread, in_group[a, b] = LEVEL_SPREAD[0] + LEVEL_SPREAD[1] * distance, -((math.log(size) / SIZE_SPREAD) ** 2) / 2
+            alike = math.exp(in_group[a, b] - (lift / spread) ** 2 / 2)
+            unlike = UNLIKE_SHARE * math.exp(within(size, *UNLIKE_SIZES) - ((lift + (1 - size) / 2) / spread) ** 2 / 2)
+            is_alone = True
+            for other in range(a + 1, len(wheels)):
+                is_alone &= not 0.5 < abs(wheels[other, 0] - wheels[b, 0]) / wheels[a, 1] < WIDEST_GROUP
             # The body may hide a raised wheel's top, which makes it seem smaller. Its centre is true.
-            raised = raised_share * math.exp(-((max(by_centre - highest, -by_centre, 0) / (0.6 * spread)) ** 2) / 2)
-            # Whatever is raised is as large as the wheels on the road.
-            raised *= math.exp(within(size, math.sqrt(least_size), most_size))
-            with_first[a, b] = math.log(level + raised + 1e-30) + within(size, least_size, most_size)
-            in_group[a, b] = within(size, math.sqrt(least_size), 1 / math.sqrt(least_size))
+            off = max(lift - HIGHEST_LIFT, LEVEL_SPREAD[0] - lift, 0) / LEVEL_SPREAD[0]
+            by_size = in_group[a, b] if is_alone else within(size, *UNLIKE_SIZES)
+            with_first[a, b] = math.log(alike + unlike + RAISED_SHARES[int(is_alone)] * math.exp(by_size - off**2) + 1e-30)
     return with_first, in_group

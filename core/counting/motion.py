@@ -103,7 +103,8 @@ class Motion(Odometer):
         # One wheel fits another's picture. So the traffic must also have kept its speed, or else have stood.
         is_likely = abs(step_px - expected_px) < 3 * noise_px or abs(step_px) < 2 * abs(self.step_px)
         self.is_lost = self.is_late and elapsed_s > LONG_LOSS_S and not (flow.max() > PROVEN_FIT and is_likely)
-        self.measured = odds > LEAST_ODDS and not self.is_lost
+        # The more steps were possible, the better noise can fit one of them.
+        self.measured = odds > LEAST_ODDS + math.log(spread_px / noise_px) / 2 and not self.is_lost
         if self.measured:
             surprise_px, gain = step_px - expected_px, 1 - (noise_px / spread_px) ** 2
             self.speed_px_s += gain * surprise_px / elapsed_s

@@ -1,5 +1,6 @@
 """Takes each vehicle off the strip once the decoder is sure that it has ended."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from core.counting import evidence
 from core.counting.decoder import MAX_WHEELS, Reading, first_vehicle, wheelless_body
 from core.counting.grammar import DRAWBAR
-from core.counting.sighting import Odometer
+from core.counting.sighting import BODY, Odometer
 from core.counting.strip import CAPTURE_S, CELLS, CELLS_A_WHEEL, Strip
 from core.counting.tracks import Track
 from core.events import Flag
@@ -15,7 +16,7 @@ from core.lane import Geometry
 from core.layout import Axle, Layout
 
 # A vehicle is reported once it is this likely to have ended, or at the latest this many wheels behind its tail.
-SURELY_ENDED, LATEST_WHEELS = 0.98, 8
+SURELY_ENDED, LATEST_WHEELS = 0.99, 8
 # A track with lower log-odds of being an axle is not worth the decoder's time.
 LEAST_ODDS = -6.0
 
@@ -54,6 +55,9 @@ class _Stretch:
         self.tracks = sorted(best, key=lambda each: self.cell_of(each.place_px))
         self._as_axles = np.array([odds[each] for each in self.tracks])
         self.odds = evidence.of_cells(self.cells)
+        for track in (each for each in self.tracks if each.is_plain):  # There is no gap where a wheel is.
+            under = np.abs(self.places_px - track.place_px) < track.diameter_px / 2
+            self.odds[0, under] = np.maximum(self.odds[0, under], 0)
 
     def cell_of(self, place_px: float) -> float:
         return (place_px - self.places_px.item(0)) / self.cell_px + 0.5
@@ -108,6 +112,10 @@ class Passages:
         reading_px, line_px = self._odometer.reading_px, self._geometry.line_column_px
         if abs(reading_px - self.settled_px) < self._strip.cell_px:
             return None
+        # While the lane was empty, the odometer may have wandered to a place that a vehicle has now taken.
+        back_px = math.copysign(self._strip.cell_px, self.settled_px - reading_px)
+        while abs(self.settled_px - self._ahead[0]) > CELLS_A_WHEEL * abs(back_px) and self._strip.at(self.settled_px, BODY) > 0:
+            self.settled_px += back_px
         right_px, left_px = reading_px + line_px - sum(window_px), reading_px + line_px - window_px[0]
         gone_px, coming_px = (right_px, left_px) if reading_px > self.settled_px else (left_px, right_px)
         start_px = self.settled_px + (gone_px - reading_px) * bool(self.unseen)

@@ -72,7 +72,7 @@ class Scene:
         ):
             columns = self._read(working, fine, small, capture_s)
         if self._weights.max() > COVERED / 2:
-            flow = flow_of(fine, self._fine, self._memory, self._flow_weights)
+            flow = flow_of(fine, self._fine, self._memory, self._flow_weights) * self._flow_trust
         change = cv2.norm(grey, self._grey, cv2.NORM_L1) / grey.size
         self._grey, self._fine, self._small, self._last_s = grey, fine, small, capture_s
         step_px = self.thumbnail.width_px / (FINE * COLUMNS)
@@ -90,9 +90,11 @@ class Scene:
         behind = self._is_high / (1 + np.exp(-columns[OTHER_TRAFFIC].clip(-30)))
         flow_weights = np.sqrt(np.maximum(self._weights, before)) * (1 - BEHIND_LOSS * behind)
         self._flow_weights = np.repeat(flow_weights, FINE, axis=1)
+        # A correlation knows nothing of scale, so the same doubts must lower it as a whole.
+        self._flow_trust = np.float32(self._weights.max() * (1 - BEHIND_LOSS * np.average(behind[0], weights=self._weights + 1e-9) / 2))
         elapsed_s, self._read_s, self._way_px = min(capture_s - self._read_s, CLEAR_MEMORY_S), capture_s, 0.0
         # A vehicle's front and back show beyond its side, so only what is well clear of it is remembered.
-        well_clear = cv2.erode(clear[None], np.ones((1, COLUMNS // 16 + 1), np.uint8))[0] ** 4
+        well_clear = cv2.erode(clear[None], np.ones((1, COLUMNS // 16 + 1), np.uint8))[0] ** 12
         shares = elapsed_s * (well_clear / CLEAR_MEMORY_S + 1 / COVERED_MEMORY_S)
         self._memory += np.repeat(shares, FINE) * (fine - self._memory)
         if self._roof:
