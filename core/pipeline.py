@@ -122,7 +122,7 @@ class Pipeline:
     def _look(self, frame: Frame, presence: bool | None) -> _Look:
         working = working_picture(frame, self.lane.picture.shrink, self.lane.picture.width_px)
         self._lap("shrinking")
-        sighting = self.scene.look(working, frame.capture_s, self.counter.motion.speed_px_s)
+        sighting = self.scene.look(working, frame.capture_s, self.counter.known_speed_px_s)
         if frame.damaged or presence is not None or self._has_dropped:
             sighting = sighting._replace(damaged=frame.damaged, presence=presence, after_drop=self._has_dropped)
             self._has_dropped = False

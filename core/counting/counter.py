@@ -29,7 +29,7 @@ class Counter:
     def __init__(self, lane: Lane, scheme: Scheme = AXLE_COUNT) -> None:
         geometry = lane.geometry
         self._wheel_px = math.sqrt(geometry.min_wheel_px * geometry.max_wheel_px)
-        self.motion, self.tracker = Motion(self._wheel_px, geometry.far_ground_row_px), Tracker(geometry)
+        self.motion, self.tracker = Motion(self._wheel_px), Tracker(geometry)
         self._strip, self._recorder = Strip(self._wheel_px, geometry.line_column_px), Recorder(lane, scheme)
         self._passages = Passages(geometry, self._strip, self.motion)
         self._last: Sighting | None = None
@@ -57,6 +57,10 @@ class Counter:
     @property
     def wheels_crossed(self) -> int:
         return sum(map(self._passages.has_crossed, self._plain_tracks()))
+
+    @property
+    def known_speed_px_s(self) -> float | None:
+        return None if self.motion.is_in_doubt else self.motion.speed_px_s
 
     @property
     def may_record(self) -> bool:
@@ -88,7 +92,7 @@ class Counter:
             self._rest(None)
         elif not (self.is_open or passages.unseen or any(map(passages.has_crossed, plain))):
             passages.settled_px = motion.reading_px
-        if not (self.is_open or plain):
+        if not (self.is_open or any(track.finds > 2 for track in plain)):
             motion.doubt_speed()
         return events + self._felt_alone(sighting, bool(events))
 

@@ -29,6 +29,8 @@ from core.counting.grammar import (
 from core.counting.strip import CELLS_A_WHEEL
 
 MAX_WHEELS = 24
+# Without a wheel to prove it, a cell must be this much plainer to be a body. A nearer lane's traffic is not.
+WHEELLESS_DOUBT = 0.6
 LEAST_GAP_CELLS = round(LEAST_GAP * CELLS_A_WHEEL)
 # What is known of each wheel as a vehicle's first or last: the score of that end and of all beyond it, where its
 # overhang is ordinary and where it is any; the end's likeliest cell; and the score if the vehicle goes on out of sight.
@@ -179,7 +181,7 @@ def _first_run(body: np.ndarray) -> tuple[int, int]:
     """The first stretch whose evidence pays for a body without wheels, up to where as much speaks against it."""
     start, total, best, ends = 0, 0.0, 0.0, (0, 0)
     for cell in range(len(body)):
-        total += body[cell]
+        total += body[cell] - WHEELLESS_DOUBT
         if total > best and cell - start >= LEAST_LENGTH * CELLS_A_WHEEL:
             best, ends = total, (start, cell + 1)
         if best > -2 * WHEELLESS and total < best + WHEELLESS / 2:
@@ -192,4 +194,8 @@ def _first_run(body: np.ndarray) -> tuple[int, int]:
 def wheelless_body(body: np.ndarray, open_end: bool) -> Reading | None:
     """The first thing of a vehicle's length in cells that hold no axles."""
     nose, tail = _first_run(body)
-    return Reading([], nose, tail, ended=not open_end or body[tail:].sum() < WHEELLESS / 2) if tail else None
+    return (
+        Reading([], nose, tail, ended=float(not open_end or (body[tail:] - WHEELLESS_DOUBT).sum() < WHEELLESS))
+        if tail
+        else None
+    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from core.counting.sighting import AXLE, BODY, COUPLING
 from core.counting.strip import CELLS_A_WHEEL, MOST_ODDS, PRESENCE, WEIGHT
-from core.counting.tracks import Track
+from core.counting.tracks import LANE_SLACK, Track
 from core.lane import Geometry
 
 # The model's errors span several cells, so each has this share of its log-odds.
@@ -22,8 +22,6 @@ SIGNAL_ON, SIGNAL_OFF = 0.7, -3.0
 # A track's log-odds of being an axle: for each step in the logarithm of its quality and in the column model's log-odds,
 # and at a quality of 1. A fit to simulated traffic would trust the model more, which knows the simulator too well.
 BY_QUALITY, BY_MODEL, AT_THRESHOLD = 2.0, 1.1, 1.5
-# A first wheel may stand this far beyond the lane's far edge, in diameters, at a cost of 1 in its log-odds.
-EDGE_SLACK = 0.06
 
 
 def of_cells(cells: np.ndarray) -> np.ndarray:
@@ -50,4 +48,4 @@ def of_track(track: Track, cell: np.ndarray) -> float:
 def by_first_wheel(tracks: Sequence[Track], own: np.ndarray, geometry: Geometry) -> np.ndarray:
     """(tracks, tracks): that the second is an axle of a vehicle whose first wheel is the first."""
     beyond = [(geometry.far_ground_row_px - each.centre_row_px) / each.diameter_px - 0.5 for each in tracks]
-    return own - np.diag(np.square(np.maximum(beyond, 0) / EDGE_SLACK))
+    return own - np.diag(2 * np.square(np.maximum(beyond, 0) / LANE_SLACK))

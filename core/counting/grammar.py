@@ -55,7 +55,10 @@ def mates(wheels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         for b in range(a + 1, len(wheels)):
             size, distance = wheels[b, 1] / wheels[a, 1], (wheels[b, 0] - wheels[a, 0]) / wheels[a, 1]
             lift = (wheels[a, 2] - wheels[b, 2]) / wheels[a, 1]
-            spread, in_group[a, b] = LEVEL_SPREAD[0] + LEVEL_SPREAD[1] * distance, -((math.log(size) / SIZE_SPREAD) ** 2) / 2
+            spread, in_group[a, b] = (
+                LEVEL_SPREAD[0] + LEVEL_SPREAD[1] * distance,
+                -((math.log(size) / SIZE_SPREAD) ** 2) / 2,
+            )
             alike = math.exp(in_group[a, b] - (lift / spread) ** 2 / 2)
             unlike = UNLIKE_SHARE * math.exp(within(size, *UNLIKE_SIZES) - ((lift + (1 - size) / 2) / spread) ** 2 / 2)
             is_alone = True
@@ -64,5 +67,7 @@ def mates(wheels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             # The body may hide a raised wheel's top, which makes it seem smaller. Its centre is true.
             off = max(lift - HIGHEST_LIFT, LEVEL_SPREAD[0] - lift, 0) / LEVEL_SPREAD[0]
             by_size = in_group[a, b] if is_alone else within(size, *UNLIKE_SIZES)
-            with_first[a, b] = math.log(alike + unlike + RAISED_SHARES[int(is_alone)] * math.exp(by_size - off**2) + 1e-30)
+            with_first[a, b] = math.log(
+                alike + unlike + RAISED_SHARES[int(is_alone)] * math.exp(by_size - off**2) + 1e-30
+            )
     return with_first, in_group

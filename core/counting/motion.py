@@ -16,7 +16,7 @@ FIT_ODDS = 7.0
 # With less evidence than this for any step, the speed is taken to hold, and to fade with this time constant.
 LEAST_ODDS, COASTING_S = 1.2, 3.0
 # In the lane's typical wheels: the hardest braking, a second squared; and the spread of speeds, a second.
-BRAKING_WHEELS, ANY_SPEED_WHEELS = 6.0, 20.0
+BRAKING_WHEELS, ANY_SPEED_WHEELS = 6.0, 30.0
 # A step's spread as a share of it: recorders drop parts of frames, and a wheel outruns the body behind it.
 STEP_SPREAD = 0.15
 # How far the odometer drifts, as a share of the way: on whole wheels, on the body's flow, and on neither.
@@ -62,25 +62,29 @@ def likeliest_step(
 
 
 class Motion(Odometer):
-    def __init__(self, wheel_px: float, far_ground_row_px: float) -> None:
-        self._wheel_px, self._far_row_px = wheel_px, far_ground_row_px
+    def __init__(self, wheel_px: float) -> None:
+        self._wheel_px = wheel_px
         self.speed_px_s = 0.0
         self._spread_px_s = ANY_SPEED_WHEELS * wheel_px
         # Whether the last step was measured; if not, the speed was taken to hold.
         self.measured = False
         # Whether frames are missing before the last one, and whether so many that the step is a guess.
         self.is_late = self.is_lost = False
-        self._period_s = math.inf
+        self._period_s, self._flow = math.inf, np.zeros(1, np.float32)
 
     def doubt_speed(self) -> None:
         """The next vehicle owes nothing to the speed of the last, nor to whatever else has moved."""
         self._spread_px_s = ANY_SPEED_WHEELS * self._wheel_px
 
+    @property
+    def is_in_doubt(self) -> bool:
+        return self._spread_px_s >= ANY_SPEED_WHEELS * self._wheel_px
+
     def _votes(self, sighting: Sighting, pairs: Sequence[tuple[Track, Wheel]]) -> np.ndarray:
         left_px, right_px = sighting.room_px(0)
         rows = []
         for track, wheel in pairs:
-            if wheel.y + wheel.diameter / 2 > self._far_row_px:
+            if track.is_in_lane:
                 # A plain wheel counts a little even where the model sees no body.
                 weight = min(wheel.score, track.last.score, 3) / 3 * max(sighting.weight_at(wheel.x), 0.3)
                 room_px = min(min(wheel.x, track.x_px) - left_px, right_px - max(wheel.x, track.x_px))
@@ -91,12 +95,15 @@ class Motion(Odometer):
         if not elapsed_s:
             return
         self.is_late, self._period_s = elapsed_s > 1.5 * self._period_s, min(elapsed_s, self._period_s + elapsed_s / 20)
+        was_in_doubt = self.is_in_doubt
         self._spread_px_s += BRAKING_WHEELS * self._wheel_px * elapsed_s
         expected_px = self.speed_px_s * COASTING_S * -math.expm1(-elapsed_s / COASTING_S)
         noise_px = STEP_SPREAD * abs(expected_px) + sighting.flow_step_px / 2
         spread_px = math.hypot(self._spread_px_s * elapsed_s, noise_px)
         step_px = odds = on_wheels = 0.0
         flow = np.zeros(3 * len(sighting.weights) + 1, np.float32) if sighting.flow is None else sighting.flow
+        # A blurred vehicle fits its step only faintly, but the same one in every frame.
+        flow = self._flow = flow + (self._flow - np.mean(self._flow)) * (was_in_doubt and not self.measured) * 0.7
         if pairs or sighting.flow is not None:
             votes = self._votes(sighting, pairs)
             step_px, odds, on_wheels = likeliest_step(flow, sighting.flow_step_px, votes, expected_px, spread_px)

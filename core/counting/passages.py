@@ -8,9 +8,9 @@ import numpy as np
 from core.counting import evidence
 from core.counting.decoder import MAX_WHEELS, Reading, first_vehicle, wheelless_body
 from core.counting.grammar import DRAWBAR
-from core.counting.sighting import BODY, Odometer
-from core.counting.strip import CAPTURE_S, CELLS, CELLS_A_WHEEL, Strip
-from core.counting.tracks import Track
+from core.counting.sighting import AXLE, BODY, Odometer
+from core.counting.strip import CAPTURE_S, CELLS, CELLS_A_WHEEL, MOST_ODDS, Strip
+from core.counting.tracks import FAINT, Track
 from core.events import Flag
 from core.lane import Geometry
 from core.layout import Axle, Layout
@@ -58,6 +58,8 @@ class _Stretch:
         for track in (each for each in self.tracks if each.is_plain):  # There is no gap where a wheel is.
             under = np.abs(self.places_px - track.place_px) < track.diameter_px / 2
             self.odds[0, under] = np.maximum(self.odds[0, under], 0)
+        for track in (each for each in self.tracks if each.quality > FAINT):  # The decoder weighs these.
+            self.cells[np.abs(self.places_px - track.place_px) < track.diameter_px / 2, AXLE] = -MOST_ODDS
 
     def cell_of(self, place_px: float) -> float:
         return (place_px - self.places_px.item(0)) / self.cell_px + 0.5
@@ -114,7 +116,10 @@ class Passages:
             return None
         # While the lane was empty, the odometer may have wandered to a place that a vehicle has now taken.
         back_px = math.copysign(self._strip.cell_px, self.settled_px - reading_px)
-        while abs(self.settled_px - self._ahead[0]) > CELLS_A_WHEEL * abs(back_px) and self._strip.at(self.settled_px, BODY) > 0:
+        while (
+            abs(self.settled_px - self._ahead[0]) > CELLS_A_WHEEL * abs(back_px)
+            and self._strip.at(self.settled_px, BODY) > 0
+        ):
             self.settled_px += back_px
         right_px, left_px = reading_px + line_px - sum(window_px), reading_px + line_px - window_px[0]
         gone_px, coming_px = (right_px, left_px) if reading_px > self.settled_px else (left_px, right_px)

@@ -16,6 +16,8 @@ EDGE, STRIDE, REACH = 0.35, 0.25, 0.4
 SCORE_CAP = 12.0
 # A track of a lower quality is noise, and one of the second is plainly a wheel.
 FAINT, PLAIN = 0.25, 1.2
+# A wheel of this lane may seem to stand this far beyond its far edge, in diameters.
+LANE_SLACK = 0.1
 # Two detections of one wheel differ in size by less than this, as a logarithm.
 SIZE_SLACK = 0.33
 
@@ -150,7 +152,9 @@ class Tracker:
         track.drift_px += math.sqrt(share) * (drift_px - track.drift_px)
         track.diameter_px += share * (wheel.diameter - track.diameter_px)
         track.centre_row_px += share * (wheel.y - track.centre_row_px)
-        track.is_in_lane = track.centre_row_px + track.diameter_px / 2 > self._geometry.far_ground_row_px
+        track.is_in_lane = (
+            track.centre_row_px + (0.5 + LANE_SLACK) * track.diameter_px > self._geometry.far_ground_row_px
+        )
 
     def forget_unseen(self) -> None:
         self.tracks = [track for track in self.tracks if track.x_px == track.last.x]

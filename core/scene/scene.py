@@ -53,8 +53,10 @@ class Scene:
         # False if the last frame shows nothing that the last one worth searching did not.
         self.worth_searching = True
 
-    def look(self, working: np.ndarray, capture_s: float, speed_px_s: float) -> Sighting:
-        """`speed_px_s` is the counter's hint of how soon the model must be asked again."""
+    def look(self, working: np.ndarray, capture_s: float, speed_px_s: float | None) -> Sighting:
+        """`speed_px_s` is the counter's hint of how soon the model must be asked again. None is for a vehicle
+        that has only just come, whose speed is not known yet.
+        """
         grey = self.thumbnail.fine(working)
         fine, small = cv2.LUT(grey, LOG_LEVELS), cv2.LUT(coarse(grey), LOG_LEVELS)
         if math.isinf(self._last_s):
@@ -63,13 +65,10 @@ class Scene:
         self.worth_searching = int(np.count_nonzero(cv2.absdiff(small, self._searched) > NOTICEABLE)) > ROWS / 8
         if self.worth_searching:
             self._searched = small
-        self._way_px += abs(speed_px_s) * (capture_s - self._last_s)
+        self._way_px += abs(speed_px_s or 0) * (capture_s - self._last_s)
         columns, flow = None, None
-        if (
-            capture_s - self._read_s > READ_EVERY_S
-            or self._way_px > READ_EVERY_WINDOW * self.thumbnail.width_px
-            or (self.worth_searching and not speed_px_s and capture_s - self._read_s > READ_EVERY_S / 2)
-        ):
+        is_due = capture_s - self._read_s > READ_EVERY_S or self._way_px > READ_EVERY_WINDOW * self.thumbnail.width_px
+        if is_due or (self.worth_searching and speed_px_s is None):
             columns = self._read(working, fine, small, capture_s)
         if self._weights.max() > COVERED / 2:
             flow = flow_of(fine, self._fine, self._memory, self._flow_weights) * self._flow_trust
@@ -91,7 +90,9 @@ class Scene:
         flow_weights = np.sqrt(np.maximum(self._weights, before)) * (1 - BEHIND_LOSS * behind)
         self._flow_weights = np.repeat(flow_weights, FINE, axis=1)
         # A correlation knows nothing of scale, so the same doubts must lower it as a whole.
-        self._flow_trust = np.float32(self._weights.max() * (1 - BEHIND_LOSS * np.average(behind[0], weights=self._weights + 1e-9) / 2))
+        self._flow_trust = np.float32(
+            self._weights.max() * (1 - BEHIND_LOSS * np.average(behind[0], weights=self._weights + 1e-9) / 2)
+        )
         elapsed_s, self._read_s, self._way_px = min(capture_s - self._read_s, CLEAR_MEMORY_S), capture_s, 0.0
         # A vehicle's front and back show beyond its side, so only what is well clear of it is remembered.
         well_clear = cv2.erode(clear[None], np.ones((1, COLUMNS // 16 + 1), np.uint8))[0] ** 12

@@ -11,7 +11,7 @@ SEMI = Truck([1.4, 5.1, 11.0, 12.3, 13.6])
 
 def followed(seen):
     """After each sighting: the step, and whether it was measured and whether guessed."""
-    motion, tracker, last_s = Motion(80, 281), Tracker(SIDE_LANE.geometry), 0
+    motion, tracker, last_s = Motion(80), Tracker(SIDE_LANE.geometry), 0
     for each in seen:
         pairs = tracker.pairs(each)
         motion.update(each, pairs, each.capture_s - last_s)
