@@ -8,7 +8,7 @@ import numpy as np
 
 from calibration.datasets.photo import Photo
 from calibration.evaluation.matching import centres_in, hits_boxes
-from calibration.training.augment import degrade, log_uniform, random_warp
+from calibration.training.augment import degrade, log_uniform, random_warp, random_yaw
 from core.detection.search import Search
 
 VIEW_SHAPE = (112, 384)
@@ -83,7 +83,7 @@ class BackgroundSource:
             centre = rng.random(2) * size
         scale = VIEW_SEARCH.min_wheel_px / least_px
         slack = np.minimum(view_size / scale * 0.45, size / 2)
-        to_view = random_warp(rng, scale, np.clip(centre, slack, size - slack), view_size / 2)
+        to_view = random_warp(rng, scale, random_yaw(rng), np.clip(centre, slack, size - slack), view_size / 2)
 
         octave = int(np.clip(np.log2(1.3 / scale / backdrop.shrink), 0, len(backdrop.octaves) - 1))
         warp = to_view * ((backdrop.shrink << octave,) * 2 + (1,))

@@ -32,22 +32,30 @@ class Samples:
 
 @dataclass(frozen=True)
 class Growth:
-    """How weak classifiers are grown: `tries` pairs of cells a level, on about `draw` samples."""
+    """How weak classifiers are grown: `tries` pairs of cells a level, on about `draw` samples.
+
+    At each size that is tried, the leaves of all trees so far are fitted again, `refits` times over.
+    """
 
     depth: int
     rate: float
     tries: int
     draw: int
+    refits: int = 0
 
 
 @dataclass(frozen=True)
 class Curve:
     """For one size, each useful threshold, rising, with the shares of wheels and of background that get a "yes"."""
 
-    size: int
+    leaves: np.ndarray
     thresholds: np.ndarray
     detection_rates: np.ndarray
     pass_rates: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return len(self.leaves)
 
 
 def sizes_up_to(most: int, growth: float) -> Iterator[int]:
@@ -121,17 +129,24 @@ class Booster:
             self._draw(weights)
         drawn = (self._columns, training.is_wheel[self._drawn], weights[self._drawn] / self._chances)
         splits = grow_tree(self._window, *drawn, growth.depth, growth.tries, DAMPING, self._rng, self._pool)
-        leaf, count = leaf_of(training.columns, splits), 1 << growth.depth
-        surplus, total = np.bincount(leaf, weights * self._signs, count), np.bincount(leaf, weights, count)
-        leaves = np.rint(SCORE_ONE * growth.rate * surplus / (total + DAMPING)).astype(np.int32)
-        training.scores += leaves[leaf]
-        self._validation.scores += leaves[leaf_of(self._validation.columns, splits)]
         self._splits.append(splits)
-        self._leaves.append(leaves)
+        self._leaves.append(self._step(splits, weights))
+
+    def _step(self, splits: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """What to add to one tree's leaves. The samples' scores get it at once."""
+        leaf, count = leaf_of(self._training.columns, splits), 1 << self._growth.depth
+        surplus, total = np.bincount(leaf, weights * self._signs, count), np.bincount(leaf, weights, count)
+        step = np.rint(SCORE_ONE * self._growth.rate * surplus / (total + DAMPING)).astype(np.int32)
+        self._training.scores += step[leaf]
+        self._validation.scores += step[leaf_of(self._validation.columns, splits)]
+        return step
 
     def grow_to(self, size: int) -> Curve:
         while self.size < size:
             self._add_tree()
+        for _ in range(self._growth.refits):
+            for splits, leaves in zip(self._splits, self._leaves, strict=True):
+                leaves += self._step(splits, self._weights(self._bias))
         scores, count = self._validation.scores, self._validation.wheels
         wheels, background = np.sort(scores[:count]), np.sort(scores[count:])
         # Only a threshold just under a wheel can be best; halfway to the next background leaves room on both sides.
@@ -144,13 +159,13 @@ class Booster:
         detection_rates = 1 - np.searchsorted(wheels, thresholds) / len(wheels)
         # One more pass than was seen: a rate of zero only means that the sample was too small to show one.
         pass_rates = 1 - np.searchsorted(background, thresholds) / (len(background) + 1)
-        return Curve(size, thresholds, detection_rates, pass_rates)
+        return Curve(np.array(self._leaves), thresholds, detection_rates, pass_rates)
 
     def node(self, curve: Curve, point: int) -> Node:
         """The first `curve.size` weak classifiers, with the threshold at that point of the curve."""
         return Node(
             np.array(self._splits[: curve.size]),
-            np.array(self._leaves[: curve.size]),
+            curve.leaves,
             int(curve.thresholds[point]),
             pass_rate=float(curve.pass_rates[point]),
             detection_rate=float(curve.detection_rates[point]),

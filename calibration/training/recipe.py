@@ -12,8 +12,8 @@ from core.detection.model import Route
 Method = Literal["classic", "cost", "tree"]
 # The windows in a typical lane's scan, which turn a false-alarm rate into false detections a frame.
 WINDOWS_A_FRAME = 30_000
-# The root's sum must fit 16 bits.
-MAX_ROOT_SIZE = 64
+# Every window pays for the root, so this bounds the time of an empty frame.
+MAX_ROOT_SIZE = 28
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Limits:
     """The most nodes and weak classifiers on any path, and the most nodes in all."""
 
     depth: int = 24
-    path: int = 640
+    path: int = 440
     nodes: int = 32
 
     def room(self, route: Route, reach: Reach) -> int:
@@ -50,7 +50,7 @@ class Prices:
 
     miss: float = 1.0
     false: float = 0.01
-    work: float = 0.03
+    work: float = 0.05
     root_share: float = 0.025
     # The share of all windows that lie on a wheel and are not spared. Few as they are, they take the dearest paths.
     wheel_windows: float = 0.0004
@@ -83,8 +83,8 @@ class Recipe:
     # Wheel windows a node trains on; background, validation and mining are in proportion.
     samples: int = 40_000
     weak_depth: int = 4
-    rate: float = 0.4
-    tries: int = 320
+    rate: float = 0.55
+    tries: int = 480
     drawn_share: float = 0.05
     validation_share: float = 0.15
     seed: int = 0

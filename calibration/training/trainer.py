@@ -85,10 +85,10 @@ class _Workshop:
                 log.info("too few samples for another node", wheels=len(wheels), background=len(background))
                 return None
             sets.append((wheels, background))
-        # Every window pays for the root, so it gets a wider search and full steps.
+        # Every window pays for the root, so it gets a wider search, full steps and leaves that are fitted together.
         growth = Growth(recipe.weak_depth, recipe.rate, recipe.tries, recipe.samples // 3)
         if not route:
-            growth = replace(growth, depth=ROOT_DEPTH, rate=1.2, tries=6 * recipe.tries)
+            growth = replace(growth, depth=ROOT_DEPTH, rate=1.2, tries=12 * recipe.tries, refits=4)
         return Booster(recipe.window, sets[0], sets[1], growth, np.random.default_rng(seed), self._miners[0].pool)
 
 

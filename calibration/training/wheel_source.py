@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from calibration.training.augment import degrade, log_uniform, random_warp
+from calibration.training.augment import degrade, log_uniform, random_warp, random_yaw
 from core.detection.features import CELL_PX, Window
 from core.detection.tone import toned
 
@@ -16,6 +16,7 @@ _MIDDLE = (STORED_PX - 1) / 2
 _RIM = slice(STORED_PX // 2 - STORED_WHEEL_PX // 2, STORED_PX // 2 + STORED_WHEEL_PX // 2)
 _RADII = np.hypot(*np.mgrid[_RIM, _RIM] - _MIDDLE) / STORED_WHEEL_PX
 _RIM_MASK = np.clip((0.33 - _RADII) / 0.08, 0, 1).astype(np.float32)
+_SIDEWALL = (_RADII > 0.34) & (_RADII < 0.43)
 
 
 def cut_wheel(grey: np.ndarray, box: np.ndarray) -> np.ndarray:
@@ -38,6 +39,22 @@ def _spin(stored: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     spun = stored.copy()
     spun[_RIM, _RIM] = cv2.blendLinear(turned, rim, _RIM_MASK, 1 - _RIM_MASK)
     return spun
+
+
+def show_tread(stored: np.ndarray, yaw: float, rng: np.random.Generator) -> np.ndarray:
+    """Adds the crescent of tread that shows beside a single or twin tyre, below the bodywork."""
+    radius_px = STORED_WHEEL_PX * rng.uniform(0.45, 0.5)
+    reach_px = STORED_WHEEL_PX * rng.uniform(0.15, 0.55) * np.tan(yaw)
+    rows, columns = np.ogrid[_RIM, :STORED_PX]
+    aside = (columns - _MIDDLE) * rng.choice((-1, 1))
+    beyond = aside - np.sqrt(np.maximum(radius_px**2 - (rows - _MIDDLE) ** 2, 0))
+    cover = np.clip(np.minimum(beyond, reach_px - beyond), 0, 1)
+    cover *= np.clip((rows - _MIDDLE - STORED_WHEEL_PX * rng.uniform(-0.7, 0.2)) / 4, 0, 1)
+    grooves = 1 + rng.uniform(0, 0.2) * np.sin(beyond * rng.uniform(0.5, 1.5))
+    tread = np.median(stored[_RIM, _RIM][_SIDEWALL]) * log_uniform(rng, 0.5, 1.5) * grooves
+    shown = stored.copy()
+    shown[_RIM] = np.minimum(stored[_RIM] + (tread - stored[_RIM]) * cover, 255)
+    return shown
 
 
 def _cut_by_edge(patch: np.ndarray, wheel_px: float, rng: np.random.Generator) -> None:
@@ -65,12 +82,14 @@ class WheelSource:
         stored = self._wheels[self._cumulative[:-1].searchsorted(rng.random())]
         if rng.random() < 0.15:
             stored = _spin(stored, rng)
+        if (yaw := random_yaw(rng)) and rng.random() < 0.7:
+            stored = show_tread(stored, yaw, rng)
         patch_size = np.array(window.patch_shape[::-1])
         size = np.rint(patch_size * rng.uniform(1.15, 2.2)).astype(int)
         zoom = size[1] / patch_size[1]
         wheel_px = window.wheel_px * zoom * log_uniform(rng, 1 / self._half_step, self._half_step)
         centre = (size - 1) / 2 + rng.uniform(-0.5, 0.5, 2) * CELL_PX * zoom
-        warp = random_warp(rng, wheel_px / STORED_WHEEL_PX, np.array([_MIDDLE, _MIDDLE]), centre)
+        warp = random_warp(rng, wheel_px / STORED_WHEEL_PX, yaw, np.array([_MIDDLE, _MIDDLE]), centre)
         patch = degrade(cv2.warpAffine(stored, warp, size.tolist(), borderMode=cv2.BORDER_REPLICATE), wheel_px, rng)
         _cut_by_edge(patch, wheel_px, rng)
         return cv2.resize(toned(patch), patch_size.tolist())
