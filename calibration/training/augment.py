@@ -9,7 +9,7 @@ _NOISE = np.random.default_rng(0).standard_normal((640, 1024)).astype(np.float32
 _BLOB = np.outer(*[np.exp(-(np.linspace(-2.5, 2.5, 64) ** 2))] * 2)
 
 # The shares of all pictures that are taken at night, through spray, and from well off square.
-NIGHT_SHARE, SPRAY_SHARE, OBLIQUE_SHARE = 0.15, 0.2, 0.2
+NIGHT_SHARE, SPRAY_SHARE, OBLIQUE_SHARE = 0.12, 0.17, 0.2
 # A smooth random field, whose swells measure about `_SWELL_PX`.
 _SWELL_PX = 16
 _SWELLS = cv2.GaussianBlur(_NOISE, (0, 0), _SWELL_PX / 4)

@@ -51,7 +51,7 @@ class Prices:
     miss: float = 1.0
     false: float = 0.01
     work: float = 0.05
-    root_share: float = 0.025
+    root_share: float = 0.01
     # The share of all windows that lie on a wheel and are not spared. Few as they are, they take the dearest paths.
     wheel_windows: float = 0.0004
     # Entering a later node takes as long as this many of its weak classifiers.
@@ -83,7 +83,7 @@ class Recipe:
     # Wheel windows a node trains on; background, validation and mining are in proportion.
     samples: int = 40_000
     weak_depth: int = 4
-    rate: float = 0.55
+    rate: float = 0.45
     tries: int = 480
     drawn_share: float = 0.05
     validation_share: float = 0.15

@@ -93,9 +93,10 @@ class _Workshop:
 
 
 def best_min_score(model: Model, photos: Sequence[Photo], searches_from: Sequence[Photo]) -> float:
-    """The highest threshold on merged detections whose errors are within a standard error of the fewest.
+    """The highest threshold on merged detections whose errors are within a quarter of a standard error of the fewest.
 
-    The highest, because a new camera brings clutter that the validation photos lack.
+    The highest, because a new camera brings clutter that the validation photos lack. Only a quarter, because they also
+    lack spray and night, in which wheels score less.
     """
     searches, scanner = set_searches(searches_from), PhotoScanner(model)
     matches = [
@@ -106,7 +107,7 @@ def best_min_score(model: Model, photos: Sequence[Photo], searches_from: Sequenc
     thresholds = np.geomspace(1, 128, 57)
     errors = np.sum(errors_at(matches, thresholds), axis=0, dtype=float)
     smoothed = cv2.GaussianBlur(errors[:, None], (1, 25), 4, borderType=cv2.BORDER_REPLICATE).ravel()
-    return round(float(thresholds[smoothed <= smoothed.min() + np.sqrt(smoothed.min() + 0.1)].max()), 1)
+    return round(float(thresholds[smoothed <= smoothed.min() + np.sqrt(smoothed.min() + 0.1) / 4].max()), 1)
 
 
 def train(

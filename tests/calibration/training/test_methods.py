@@ -155,3 +155,16 @@ def test_the_split_search_matches_trying_every_limit():
     for fork in range(2):
         best = max(gain(fork, a, b, limit) for a, b in pairs for limit in range(-127, 127, 2))
         assert (gains[fork], gain(fork, *splits[fork])) == pytest.approx((best, best), rel=1e-4)
+
+
+def test_refitting_changes_earlier_leaves_and_each_size_keeps_its_own():
+    rng = np.random.default_rng(0)
+    values = [points(disc, rng, 1000) for _ in range(2)]
+    sets = [tuple(Samples(each, np.zeros(len(each), np.int32)) for each in pair) for pair in values]
+    booster = Booster(WINDOW, *sets, Growth(1, 1.0, 60, 4000, refits=3), rng, ThreadPoolExecutor(1))
+    small, large = booster.grow_to(3), booster.grow_to(8)
+    assert not np.array_equal(small.leaves, large.leaves[:3])
+    for curve in (small, large):
+        point = len(curve.thresholds) // 2
+        model = Draft(WINDOW, 1, {(): booster.node(curve, point)}).gate((True,))
+        assert accepted(classify(model, values[1][0])[0]).mean() == pytest.approx(curve.detection_rates[point])
