@@ -46,6 +46,7 @@ class Prices:
     """β1 for the share of wheels missed, β2 for a false detection a frame, β3 for a weak classifier a window.
 
     The root runs on vector instructions, so one of its weak classifiers counts as only `root_share` of a later one.
+    Its time is a fortieth, but at that price the greedy choice stops at a root that loses too many wheels in spray.
     """
 
     miss: float = 1.0
