@@ -13,7 +13,7 @@ NIGHT_SHARE, SPRAY_SHARE, OBLIQUE_SHARE = 0.12, 0.17, 0.2
 # A smooth random field, whose swells measure about `_SWELL_PX`.
 _SWELL_PX = 16
 _SWELLS = cv2.GaussianBlur(_NOISE, (0, 0), _SWELL_PX / 4)
-_SWELLS /= _SWELLS.std()
+_SWELLS = _SWELLS / _SWELLS.std()
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:

@@ -17,6 +17,9 @@ from core.detection.model import SCORE_ONE, Node
 TREES_A_DRAW = 6
 # Holds back leaves that few samples reach: as a share of all weight.
 DAMPING = 0.002
+# On samples that are easy to tell apart, refitted leaves grow without end. The root's sum must fit 16 bits, and this
+# leaves room for its trees that are still to come.
+MAX_REFITTED_SUM = 22_000
 
 
 @dataclass(frozen=True)
@@ -146,7 +149,8 @@ class Booster:
             self._add_tree()
         for _ in range(self._growth.refits):
             for splits, leaves in zip(self._splits, self._leaves, strict=True):
-                leaves += self._step(splits, self._weights(self._bias))
+                if np.abs(self._leaves).max(axis=1).sum() < MAX_REFITTED_SUM:
+                    leaves += self._step(splits, self._weights(self._bias))
         scores, count = self._validation.scores, self._validation.wheels
         wheels, background = np.sort(scores[:count]), np.sort(scores[count:])
         # Only a threshold just under a wheel can be best; halfway to the next background leaves room on both sides.
