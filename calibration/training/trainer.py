@@ -85,17 +85,18 @@ class _Workshop:
                 log.info("too few samples for another node", wheels=len(wheels), background=len(background))
                 return None
             sets.append((wheels, background))
-        # Every window pays for the root, so it gets a wider search and full steps.
+        # Every window pays for the root, so it gets a wider search, full steps and leaves that are fitted together.
         growth = Growth(recipe.weak_depth, recipe.rate, recipe.tries, recipe.samples // 3)
         if not route:
-            growth = replace(growth, depth=ROOT_DEPTH, rate=1.2, tries=6 * recipe.tries)
+            growth = replace(growth, depth=ROOT_DEPTH, rate=1.2, tries=12 * recipe.tries, refits=4)
         return Booster(recipe.window, sets[0], sets[1], growth, np.random.default_rng(seed), self._miners[0].pool)
 
 
 def best_min_score(model: Model, photos: Sequence[Photo], searches_from: Sequence[Photo]) -> float:
-    """The highest threshold on merged detections whose errors are within a standard error of the fewest.
+    """The highest threshold on merged detections whose errors are within a quarter of a standard error of the fewest.
 
-    The highest, because a new camera brings clutter that the validation photos lack.
+    The highest, because a new camera brings clutter that the validation photos lack. Only a quarter, because they also
+    lack spray and night, in which wheels score less.
     """
     searches, scanner = set_searches(searches_from), PhotoScanner(model)
     matches = [
@@ -106,7 +107,7 @@ def best_min_score(model: Model, photos: Sequence[Photo], searches_from: Sequenc
     thresholds = np.geomspace(1, 128, 57)
     errors = np.sum(errors_at(matches, thresholds), axis=0, dtype=float)
     smoothed = cv2.GaussianBlur(errors[:, None], (1, 25), 4, borderType=cv2.BORDER_REPLICATE).ravel()
-    return round(float(thresholds[smoothed <= smoothed.min() + np.sqrt(smoothed.min() + 0.1)].max()), 1)
+    return round(float(thresholds[smoothed <= smoothed.min() + np.sqrt(smoothed.min() + 0.1) / 4].max()), 1)
 
 
 def train(
