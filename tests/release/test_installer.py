@@ -20,7 +20,7 @@ printf '#!/bin/sh\\nPYTHONPATH={REPOSITORY} exec {sys.executable} -m lane_app "$
 chmod +x "$3"/bin/*
 """
 FAILURES = [
-    ({"PIP": "echo '  ERROR: No matching distribution'; echo Note; exit 1"}, "bundle): ERROR: No matching distribution"),
+    ({"PIP": "echo '  ERROR: No matching wheel'; echo Note; exit 1"}, "bundle): ERROR: No matching wheel"),
     ({"PIP": "echo ERROR: Exception:; echo OSError: No space left; exit 2"}, "bundle): OSError: No space left"),
     ({"PIP": "kill $PPID"}, "interrupted"),
     ({"DECODING": "echo Traceback; echo cannot decode; exit 1"}, "does not work on this box: cannot decode"),
