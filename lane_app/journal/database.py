@@ -95,7 +95,7 @@ def connect(path: Path, writing: bool) -> sqlite3.Connection:
     if not writing and not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists():
         mode += "&immutable=1"  # A reader must otherwise be able to create the write-ahead log.
     uri = f"{path.absolute().as_uri()}?mode={mode}"
-    connection = sqlite3.connect(uri, BUSY_S, isolation_level=None, uri=True)
+    connection = sqlite3.connect(uri, timeout=BUSY_S, isolation_level=None, uri=True)
     connection.text_factory = _text
     try:
         if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:

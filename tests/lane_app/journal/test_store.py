@@ -63,7 +63,7 @@ def start(tmp_path, monkeypatch):
 @contextmanager
 def unwritable(folder):
     """As on a full disk, the journal can still be read."""
-    with closing(sqlite3.connect(folder / database.NAME, 30, isolation_level=None)) as other:
+    with closing(sqlite3.connect(folder / database.NAME, timeout=30, isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
         yield
 
