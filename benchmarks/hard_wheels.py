@@ -19,7 +19,7 @@ compile_cache.prepare()
 import cv2
 import numpy as np
 
-from calibration.datasets.photo import Photo, read_grey
+from calibration.datasets.photo import Photo
 from calibration.datasets.public import load_public
 from calibration.evaluation.matching import box_centres, match, set_searches
 from calibration.evaluation.measure import Errors, Measurement
@@ -141,7 +141,7 @@ CONDITIONS: dict[str, Condition] = {
 def degraded(photo: Photo, condition: str, draw: int) -> tuple[np.ndarray, Photo]:
     """The same photo, condition and draw always give the same picture."""
     rng = np.random.default_rng([zlib.crc32(f"{photo.set_name}/{photo.path.name}/{condition}".encode()), draw])
-    return CONDITIONS[condition](read_grey(photo.path), photo, rng)
+    return CONDITIONS[condition](photo.grey(), photo, rng)
 
 
 def score(

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import structlog
 
-from calibration.datasets.photo import Photo, read_grey
+from calibration.datasets.photo import Photo
 from calibration.evaluation.matching import errors_at, match, set_searches
 from calibration.evaluation.photo_scanner import PhotoScanner
 from calibration.simulation.wheels import wheel_picture
@@ -35,7 +35,7 @@ MAX_THREADS = 4
 
 def _miner(photos: Sequence[Photo], recipe: Recipe, samples: int, drawn_share: float, pool: Executor) -> Miner:
     def load(photo: Photo) -> tuple[Backdrop, list[np.ndarray]]:
-        grey = read_grey(photo.path)
+        grey = photo.grey()
         return Backdrop.of(photo, grey), [cut_wheel(grey, box) for box in photo.wheels]
 
     backdrops, cuts = zip(*pool.map(load, photos), strict=True)
@@ -100,7 +100,7 @@ def best_min_score(model: Model, photos: Sequence[Photo], searches_from: Sequenc
     """
     searches, scanner = set_searches(searches_from), PhotoScanner(model)
     matches = [
-        match(photo, scanner.find(read_grey(photo.path), searches[photo.set_name], 0))
+        match(photo, scanner.find(photo.grey(), searches[photo.set_name], 0))
         for photo in photos
         if photo.set_name in searches
     ]
