@@ -76,12 +76,12 @@ def _overlap(a: Run, b: Run, slack_s: float) -> bool:
 
 
 def _is_mirrored(run: Run, runs: list[Run]) -> bool:
-    """Whether a wheel of its size mostly stands right on top of it, as on a wet road."""
-    others = [other.table for other in runs if other is not run and _overlap(run, other, 0)]
+    """Whether a plainer wheel mostly stands right on top of it, as on a wet road."""
+    others = [other.table for other in runs if other.weight > run.weight and _overlap(run, other, 0)]
     if not others:
         return False
-    time, right, down, larger, _ = np.moveaxis(np.vstack(others)[None] - run.table[:, None], 2, 0) / run.diameter_px
-    on_top = (time == 0) & (np.abs(right) < 0.2) & (np.abs(down + 1) < 0.25) & (np.abs(larger) < 0.2)
+    time, right, down, _, _ = np.moveaxis(np.vstack(others)[None] - run.table[:, None], 2, 0) / run.diameter_px
+    on_top = (time == 0) & (np.abs(right) < 0.2) & (np.abs(down + 1) < 0.35)
     return bool(on_top.any(axis=1).mean() > 0.5)
 
 

@@ -11,8 +11,8 @@ from core.events import Flag
 
 # A record that is less likely than this to be right is flagged.
 LEAST_CONFIDENCE = 0.95
-# The chance that one look misses a wheel, and the axles in one wheel's length of a vehicle.
-MISSED_IN_A_LOOK, AXLES_A_WHEEL = 0.12, 0.35
+# One look proves no wheel. The chance that each further one misses it, and the axles in one wheel's length of a vehicle.
+MISSED_IN_A_LOOK, AXLES_A_WHEEL = 0.1, 0.35
 # The chance that a vehicle is read right although one of its ends was not seen to cross.
 RIGHT_IF_CUT = 0.5
 # The chance that a reading is wrong if no known vehicle is like it.
@@ -29,7 +29,7 @@ def _unseen_axles(passage: Passage, free: np.ndarray) -> float:
     """How many are likely to have passed where the picture was seldom searched."""
     layout = passage.layout
     cell_wheels = abs(layout.tail_px - layout.nose_px) / len(passage.cells) / layout.diameter_px
-    return AXLES_A_WHEEL * cell_wheels * float(np.sum(MISSED_IN_A_LOOK ** np.maximum(free[:, LOOKS], 0)))
+    return AXLES_A_WHEEL * cell_wheels * float(np.sum(MISSED_IN_A_LOOK ** np.maximum(free[:, LOOKS] - 1, 0)))
 
 
 def _unfound_axle(free: np.ndarray) -> float:
@@ -42,7 +42,7 @@ def confidence_of(passage: Passage) -> tuple[float, set[Flag]]:
     if len(passage.layout.axles) < 2:
         return 0.0, cut | {Flag.WEAK_AXLE}
     reading, free = passage.reading, _free_cells(passage)
-    thin = free[free[:, LOOKS] < 3]
+    thin = free[free[:, LOOKS] < 4]
     blindness = Flag.FRAMES_LOST if thin[:, LOST].any() else Flag.DEGRADED if thin[:, SHED].any() else Flag.TOO_FAST
     same_ends = max(reading.same_ends, 1e-9)
     chances = {

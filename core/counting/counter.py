@@ -132,6 +132,7 @@ class Counter:
             self._decoded_px, self._decoded_s = self.motion.reading_px, last.capture_s
             while passage := self._passages.next(self.tracker.tracks, last.window_px, open_end):
                 self.counted_tracks = passage.tracks
+                self.tracker.forget_gone(passage.tracks)
                 events.append(self._recorder.record(passage))
             self.tracker.forget_beyond(self.motion.reading_px, self._strip.reach_px)
         return events

@@ -19,6 +19,8 @@ LEAST_ODDS, COASTING_S = 1.2, 3.0
 BRAKING_WHEELS, ANY_SPEED_WHEELS = 6.0, 30.0
 # A step's spread as a share of it: recorders drop parts of frames, and a wheel outruns the body behind it.
 STEP_SPREAD = 0.15
+# The share of a flow that gave no step which is carried into the next frame.
+FLOW_MEMORY = 0.7
 # How far the odometer drifts, as a share of the way: on whole wheels, on the body's flow, and on neither.
 WHEEL_DRIFT, BODY_DRIFT, COASTING_DRIFT = 0.003, 0.04, 0.25
 # Log-odds against a step that is twice as long as its time stamp says, as when a recorder converts the frame rate.
@@ -102,14 +104,19 @@ class Motion(Odometer):
         spread_px = math.hypot(self._spread_px_s * elapsed_s, noise_px)
         step_px = odds = on_wheels = 0.0
         flow = np.zeros(3 * len(sighting.weights) + 1, np.float32) if sighting.flow is None else sighting.flow
-        # A blurred vehicle fits its step only faintly, but the same one in every frame.
-        flow = self._flow = flow + (self._flow - np.mean(self._flow)) * (was_in_doubt and not self.measured) * 0.7
+        fit = flow.max()
+        # A blurred vehicle fits its step only faintly, and one that has turned back fits a step that the prior refuses.
+        # Either fits the same step in every frame, which adds up.
+        if not self.measured and (was_in_doubt or fit > PROVEN_FIT):
+            flow = flow + (self._flow - self._flow.mean()) * np.float32(FLOW_MEMORY)
+        self._flow = flow
         if pairs or sighting.flow is not None:
             votes = self._votes(sighting, pairs)
             step_px, odds, on_wheels = likeliest_step(flow, sighting.flow_step_px, votes, expected_px, spread_px)
         # One wheel fits another's picture. So the traffic must also have kept its speed, or else have stood.
         is_likely = abs(step_px - expected_px) < 3 * noise_px or abs(step_px) < 2 * abs(self.step_px)
-        self.is_lost = self.is_late and elapsed_s > LONG_LOSS_S and not (flow.max() > PROVEN_FIT and is_likely)
+        is_long = elapsed_s > LONG_LOSS_S or abs(expected_px) > sighting.window_px[1] / 2 - noise_px
+        self.is_lost = self.is_late and is_long and not (fit > PROVEN_FIT and is_likely)
         # The more steps were possible, the better noise can fit one of them.
         self.measured = odds > LEAST_ODDS + math.log(spread_px / noise_px) / 2 and not self.is_lost
         if self.measured:

@@ -1,6 +1,5 @@
 """Takes each vehicle off the strip once the decoder is sure that it has ended."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -114,13 +113,6 @@ class Passages:
         reading_px, line_px = self._odometer.reading_px, self._geometry.line_column_px
         if abs(reading_px - self.settled_px) < self._strip.cell_px:
             return None
-        # While the lane was empty, the odometer may have wandered to a place that a vehicle has now taken.
-        back_px = math.copysign(self._strip.cell_px, self.settled_px - reading_px)
-        while (
-            abs(self.settled_px - self._ahead[0]) > CELLS_A_WHEEL * abs(back_px)
-            and self._strip.at(self.settled_px, BODY) > 0
-        ):
-            self.settled_px += back_px
         right_px, left_px = reading_px + line_px - sum(window_px), reading_px + line_px - window_px[0]
         gone_px, coming_px = (right_px, left_px) if reading_px > self.settled_px else (left_px, right_px)
         start_px = self.settled_px + (gone_px - reading_px) * bool(self.unseen)
@@ -141,7 +133,12 @@ class Passages:
             return self.next(tracks, window_px, open_end)
         (ahead_px, apart), self._ahead = self._ahead, (self.settled_px, reading.ended)
         is_near = abs(stretch.cell_of(ahead_px) - reading.nose) < DRAWBAR[1] * CELLS_A_WHEEL
-        return stretch.passage(reading, tail, cut_by, apart if is_near else 1.0)
+        # With no vehicle ahead, it must have begun at a gap. If not, the odometer has lost its front.
+        has_nose = reading.nose > 0 or self._strip.at(stretch.place_of(-2), BODY) < MOST_ODDS / 2
+        passage = stretch.passage(reading, tail, cut_by, apart if is_near else 1.0 if has_nose else 0.5)
+        # If it comes back, it must be seen anew.
+        self._strip.erase(passage.layout.nose_px, passage.layout.tail_px)
+        return passage
 
     def _settle(self, stretch: _Stretch, line: float, began: float) -> None:
         """No vehicle has reached the line so far. What could yet turn out to be the front of one is kept."""

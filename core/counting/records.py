@@ -2,7 +2,6 @@
 
 from collections import deque
 
-import cv2
 import numpy as np
 
 from core.classes.scheme import Facts, Scheme
@@ -10,26 +9,28 @@ from core.counting.confidence import confidence_of
 from core.counting.metres import measures_of
 from core.counting.passages import Passage
 from core.counting.sighting import SHADES
+from core.counting.strip import CELLS_A_WHEEL
 from core.events import UNKNOWN_CLASS, Direction, Event, Flag, Reversal, Vehicle
 from core.lane import Lane
 
 # So many vehicles can back out one after the other, up to this long after they passed.
 REMEMBERED, REVERSAL_WITHIN_S = 4, 600.0
-# The share of a side view's contrast by which one vehicle differs from itself, and the points at which it is compared.
-SAME_VEHICLE, PROFILE_POINTS = 0.2, 48
+# The share of a side view's contrast by which one vehicle differs from itself.
+SAME_VEHICLE = 0.25
 
 
 def _profile(passage: Passage) -> np.ndarray:
-    """A coarse side view, as it stood in the picture."""
-    shades = np.ascontiguousarray(passage.cells[:: passage.heading, SHADES])
-    profile = cv2.resize(shades, (shades.shape[1], PROFILE_POINTS), interpolation=cv2.INTER_AREA)
+    """A coarse side view as it stood in the picture, with the same points between any two axles however they drifted."""
+    axles_px, wheel_px = sorted(axle.place_px for axle in passage.layout.axles), passage.layout.diameter_px
+    knots_px = [axles_px[0] - wheel_px, *axles_px, axles_px[-1] + wheel_px]
+    points_px = np.interp(np.arange(0, len(knots_px) - 0.99, 1 / CELLS_A_WHEEL), range(len(knots_px)), knots_px)
+    cells, places_px = passage.cells[:: passage.heading], passage.places_px[:: passage.heading]
+    profile = np.array([np.interp(points_px, places_px, band) for band in cells[:, SHADES].T])
     return profile - profile.mean()
 
 
 def _unlikeness(one: np.ndarray, other: np.ndarray) -> float:
-    """At the best of a few shifts, since the ends are only known to about half a wheel."""
-    misfit = min(np.square(one[3:-3] - other[shift : shift + PROFILE_POINTS - 6]).mean() for shift in range(7))
-    return float(misfit / (one.var(axis=0).mean() + other.var(axis=0).mean() + 1e-9))
+    return float(np.square(one - other).mean() / (one.var(axis=1).mean() + other.var(axis=1).mean() + 1e-9))
 
 
 def _undoes(now: Passage, before: Passage) -> bool:
@@ -38,12 +39,17 @@ def _undoes(now: Passage, before: Passage) -> bool:
     """
     if now.heading == before.heading or now.start_s - before.end_s > REVERSAL_WITHIN_S:
         return False
-    if not (now.layout.axles and before.layout.axles):
+    back, there = now.layout, before.layout
+    if (
+        not 1 < len(back.axles) == len(there.axles)
+        or abs(back.ground_row_px - there.ground_row_px) > there.diameter_px / 8
+    ):
         return False
-    off_px = abs(now.layout.ground_row_px - before.layout.ground_row_px)
+    slack_px = there.diameter_px / 4 + 2 * np.add(back.spacing_drifts_px[::-1], there.spacing_drifts_px)
+    if (np.abs(np.subtract(back.spacings_px[::-1], there.spacings_px)) > slack_px).any():
+        return False
     returning, left = _profile(now), _profile(before)
-    same, mirrored = _unlikeness(returning, left), _unlikeness(returning[::-1], left)
-    return off_px < before.layout.diameter_px / 8 and same < min(SAME_VEHICLE, mirrored / 2)
+    return _unlikeness(returning, left) < min(SAME_VEHICLE, _unlikeness(returning[:, ::-1], left) / 2)
 
 
 class Recorder:

@@ -78,10 +78,17 @@ class Strip:
     def clear(self) -> None:
         self._numbers[:], self._read_px = np.iinfo(np.int64).min, math.inf
 
+    def erase(self, start_px: float, end_px: float) -> None:
+        self._cells[self._numbers_of(start_px, end_px) % CELLS, WEIGHT] = 0
+
+    def _numbers_of(self, start_px: float, end_px: float) -> np.ndarray:
+        start, end = (math.floor(place_px / self.cell_px) for place_px in (start_px, end_px))
+        return np.arange(start, end, 1 if end > start else -1)[-CELLS // 2 :]
+
     def doubt(self, start_px: float, end_px: float) -> None:
         """Time was lost here, so the places of what was seen around it are guesses."""
-        first, last = sorted(math.floor(place_px / self.cell_px) for place_px in (start_px, end_px))
-        numbers = np.arange(first - CELLS_A_WHEEL // 2, last + CELLS_A_WHEEL // 2)[-CELLS:] % CELLS
+        margin_px = math.copysign(CELLS_A_WHEEL * self.cell_px, end_px - start_px)
+        numbers = self._numbers_of(start_px - margin_px, end_px + margin_px) % CELLS
         self._cells[numbers, LOOKS], self._cells[numbers, LOST] = -2 * MOST_WEIGHT, 1
 
     def at(self, place_px: float, field: int) -> float:
@@ -93,8 +100,7 @@ class Strip:
 
     def between(self, start_px: float, end_px: float) -> tuple[np.ndarray, np.ndarray]:
         """A copy of the cells from one place to another, in that order, and their places."""
-        start, end = (math.floor(place_px / self.cell_px) for place_px in (start_px, end_px))
-        numbers = np.arange(start, end, 1 if end > start else -1)[-CELLS // 2 :]
+        numbers = self._numbers_of(start_px, end_px)
         is_kept = self._numbers[numbers % CELLS] == numbers
         return self._cells[numbers % CELLS] * is_kept[:, None], (numbers + 0.5) * self.cell_px
 
@@ -139,7 +145,7 @@ class Strip:
         if sighting.examined and not sighting.damaged:
             first_px, last_px = sighting.room_px(EDGE * wheel_px)
             searched = round((zero_px - last_px) / cell_px), round((zero_px - first_px) / cell_px)
-            _add(self._cells, *searched, LOOKS, min(abs(step_px) / (STRIDE * wheel_px), 1))
+            _add(self._cells, *searched, LOOKS, min(abs(step_px) / (STRIDE / 2 * wheel_px), 1))
         if sighting.damaged or missed == LOST:
             _add(self._cells, first, last, LOST, 1)
         if not sighting.examined or sighting.searched_px or missed == SHED:

@@ -47,10 +47,15 @@ class Track:
     finds: int = 0
     quality: float = 0.0
     is_in_lane: bool = False
+    # 1 or −1 if it has been carried out of the window, to the right or the left, since it was last found.
+    has_left: int = 0
 
     @property
     def is_plain(self) -> bool:
         return self.is_in_lane and self.quality >= PLAIN
+
+    def comes_back_as(self, wheel: Wheel, step_px: float) -> bool:
+        return self.has_left * step_px < 0 and self.is_plain and wheel.score > PLAIN
 
     def note(self, score: float) -> None:
         stretch = math.floor(self.x_px / self.stride_px)
@@ -113,12 +118,19 @@ class Tracker:
             # The longer a wheel has gone unseen, the further the odometer may have drifted.
             unseen_px = abs(track.x_px + step_px - track.last.x)
             reach_px = REACH * wheel.diameter + min(unseen_px / 4, REACH * wheel.diameter)
+            reach_px = wheel.diameter if track.comes_back_as(wheel, step_px) else reach_px
             if (misfit := abs(wheel.x - track.x_px - step_px) / reach_px) < 1:
-                offers.append((misfit + 1 / (1 + len(track.scores)), len(offers), track, wheel))
+                offers.append((misfit / 2 + 1 / (1 + len(track.scores)), len(offers), track, wheel))
         found: dict[Track, Wheel] = {}
         for _, _, track, wheel in sorted(offers):
             if track not in found and wheel not in found.values():
                 found[track] = wheel
+        # A wheel that rolls back into view shows how far the odometer has drifted, for itself and for all behind it.
+        for track, wheel in found.items():
+            if track.comes_back_as(wheel, step_px):
+                odometer.reading_px = reading_px = reading_px + wheel.x - track.x_px - step_px
+                odometer.step_px = step_px = wheel.x - track.x_px
+                break
         for wheel in self._levelled(sighting):
             if wheel not in found.values():
                 track = Track(
@@ -129,10 +141,13 @@ class Tracker:
         for track in self.tracks:
             if seen := found.get(track):
                 track.x_px, track.last, track.last_seen_s = seen.x, seen, sighting.capture_s
+                track.has_left = 0
                 track.note(seen.score)
                 self._measure(track, seen, reading_px, drift_px)
                 continue
             track.x_px += step_px
+            if not sighting.shows(track.x_px):
+                track.has_left = track.has_left or (1 if track.x_px > line_px else -1)
             first_px, last_px = sighting.room_px(EDGE * track.last.diameter)
             if step_px and sighting.examined and first_px < track.x_px < last_px:
                 track.note(0)
@@ -155,6 +170,9 @@ class Tracker:
         track.is_in_lane = (
             track.centre_row_px + (0.5 + LANE_SLACK) * track.diameter_px > self._geometry.far_ground_row_px
         )
+
+    def forget_gone(self, counted: list[Track]) -> None:
+        self.tracks = [track for track in self.tracks if not (track.has_left and track in counted)]
 
     def forget_unseen(self) -> None:
         self.tracks = [track for track in self.tracks if track.x_px == track.last.x]

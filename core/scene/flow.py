@@ -46,7 +46,8 @@ def _correlation(now: np.ndarray, before: np.ndarray, reach: int) -> np.ndarray:
         for index in range(np.uint64((last - first) * rows)):
             product = np.int32(product + np.int32(a[at_a + index]) * np.int32(b[at_b + index]))
         energy = (energies[0, last] - energies[0, first]) * (energies[1, last - step] - energies[1, first - step])
-        fits[step + reach] = max(product, 0) / (np.sqrt(energy) + ENERGY_FLOOR)
+        # A long step leaves little overlap, in which a chance fit is easy.
+        fits[step + reach] = max(product, 0) / (np.sqrt(energy) + ENERGY_FLOOR) * (1 - (step / len(now)) ** 2)
     return fits
 
 

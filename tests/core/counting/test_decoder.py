@@ -80,4 +80,4 @@ def test_a_mate_stands_level_or_is_raised_and_is_about_as_large():
     level, raised, spare, sunk, small = grammar.mates(
         np.array([(0, 10, 0), (40, 10, 0), (41, 10, -2), (42, 10, -4.5), (43, 10, 3), (44, 5, 2.5)], float)
     )[0][0, 1:]
-    assert level > raised > -3 > max(spare, sunk, small)
+    assert level > raised > -4 > max(spare, sunk, small)

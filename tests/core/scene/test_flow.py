@@ -24,7 +24,7 @@ def slow_flow(now, before, memory, weights):
     for step in range(-96, 97):
         one, other = a[:, max(step, 0) : 192 + min(step, 0)], b[:, max(-step, 0) : 192 - max(step, 0)]
         fits.append(max((one * other).sum(), 0) / (np.sqrt((one**2).sum() * (other**2).sum()) + ENERGY_FLOOR))
-    return fits
+    return fits * (1 - (np.arange(-96, 97) / 192) ** 2)
 
 
 @pytest.mark.parametrize("step", [-60, -7, 0, 1, 33])
