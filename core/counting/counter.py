@@ -60,7 +60,7 @@ class Counter:
 
     @property
     def known_speed_px_s(self) -> float | None:
-        return None if self.motion.is_in_doubt else self.motion.speed_px_s
+        return self.motion.speed_px_s if self.motion.measured and not self.motion.is_in_doubt else None
 
     @property
     def may_record(self) -> bool:
@@ -92,7 +92,7 @@ class Counter:
             self._rest(None)
         elif not (self.is_open or passages.unseen or any(map(passages.has_crossed, plain))):
             passages.settled_px = motion.reading_px
-        if not (self.is_open or any(track.finds > 2 for track in plain)):
+        if not ((self.is_open and motion.measured) or any(track.finds > 2 for track in plain)):
             motion.doubt_speed()
         return events + self._felt_alone(sighting, bool(events))
 

@@ -1,5 +1,6 @@
 """Measures how well the moving edges of one thumbnail fit those of the last, at every step along the lane."""
 
+import cv2
 import numpy as np
 from numba import njit
 
@@ -58,3 +59,13 @@ def flow_of(now: np.ndarray, before: np.ndarray, memory: np.ndarray, weights: np
     """
     edges = _moving_edges(now, before, memory, weights), _moving_edges(before, now, memory, weights)
     return _correlation(*edges, now.shape[1] // 2)
+
+
+def flow_of_columns(now: np.ndarray, before: np.ndarray, fine: int) -> np.ndarray:
+    """The same from two readings of the column model, as rows of chances. Its ends and axles are coarse, but they show
+    in pictures too dark or blurred to correlate.
+    """
+    size = (fine * now.shape[1], len(now))
+    edges = (np.gradient(cv2.resize(each, size, interpolation=cv2.INTER_CUBIC), axis=1) for each in (now, before))
+    now, before = ((5 * EDGE_GAIN * each.T).clip(-127, 127).astype(np.int8, order="C") for each in edges)
+    return _correlation(now, before, len(now) // 2)

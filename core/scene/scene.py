@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 from numba import njit
 
-from core.counting.sighting import BODY, CHANNELS, COUPLING, COVERED, OTHER_TRAFFIC, ROOF, SHADES, Sighting
+from core.counting.sighting import AXLE, BODY, CHANNELS, COUPLING, COVERED, OTHER_TRAFFIC, ROOF, SHADES, Sighting
+from core.counting.strip import MOST_ODDS
 from core.lane import Lane
 from core.scene.columns import LOG_LEVELS, ColumnModel, planes_of
-from core.scene.flow import flow_of
+from core.scene.flow import flow_of, flow_of_columns
 from core.scene.roof import Roof
 from core.scene.thumbnail import COLUMNS, FINE, ROWS, Thumbnail, coarse
 
@@ -46,7 +47,7 @@ class Scene:
         self._model, self._roof = ColumnModel(), Roof(lane, thumbnail) if lane.scale else None
         self._window_px = (thumbnail.left_px, thumbnail.width_px)
         self._line = min((lane.geometry.line_column_px - thumbnail.left_px) / thumbnail.width_px * COLUMNS, COLUMNS - 1)
-        self._weights = np.zeros(COLUMNS, np.float32)
+        self._weights = self._chances = np.zeros(COLUMNS, np.float32)
         self._is_high = (thumbnail.depths[0, :, None] < 0).astype(np.float32)
         self._last_s = self._read_s = -math.inf
         self._way_px = 0.0
@@ -66,12 +67,14 @@ class Scene:
         if self.worth_searching:
             self._searched = small
         self._way_px += abs(speed_px_s or 0) * (capture_s - self._last_s)
-        columns, flow = None, None
+        columns, flow, chances_before = None, None, self._chances if self._read_s == self._last_s else None
         is_due = capture_s - self._read_s > READ_EVERY_S or self._way_px > READ_EVERY_WINDOW * self.thumbnail.width_px
         if is_due or (self.worth_searching and speed_px_s is None):
             columns = self._read(working, fine, small, capture_s)
         if self._weights.max() > COVERED / 2:
             flow = flow_of(fine, self._fine, self._memory, self._flow_weights) * self._flow_trust
+            if columns is not None and chances_before is not None:
+                flow = np.maximum(flow, flow_of_columns(self._chances, chances_before, FINE) / 2)
         change = cv2.norm(grey, self._grey, cv2.NORM_L1) / grey.size
         self._grey, self._fine, self._small, self._last_s = grey, fine, small, capture_s
         step_px = self.thumbnail.width_px / (FINE * COLUMNS)
@@ -83,10 +86,11 @@ class Scene:
             planes_of(small, self._small, coarse(self._memory), self.thumbnail.depths)
         )
         columns[SHADES] = cv2.resize(small, columns[SHADES].shape[::-1], interpolation=cv2.INTER_AREA)
-        clear = 1 / (1 + np.exp(np.minimum(columns[[BODY, COUPLING]], 30)).sum(axis=0))
+        odds = np.exp(columns[: SHADES.start].clip(-MOST_ODDS, MOST_ODDS))
+        self._chances, clear = odds[[BODY, AXLE]] / (1 + odds[[BODY, AXLE]]), 1 / (1 + odds[BODY] + odds[COUPLING])
         before, self._weights = self._weights, line_weights(1 - clear, self._line)
         # The next lane's traffic shows through and above this lane's, but never below the lane's far edge.
-        behind = self._is_high / (1 + np.exp(-columns[OTHER_TRAFFIC].clip(-30)))
+        behind = self._is_high * odds[OTHER_TRAFFIC] / (1 + odds[OTHER_TRAFFIC])
         flow_weights = np.sqrt(np.maximum(self._weights, before)) * (1 - BEHIND_LOSS * behind)
         self._flow_weights = np.repeat(flow_weights, FINE, axis=1)
         # A correlation knows nothing of scale, so the same doubts must lower it as a whole.
