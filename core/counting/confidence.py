@@ -6,17 +6,19 @@ import numpy as np
 
 from core.counting.passages import Passage
 from core.counting.sighting import AXLE
-from core.counting.strip import LOOKS, LOST, SHED
+from core.counting.strip import LOOKS, LOST, MOST_ODDS, SHED
 from core.events import Flag
 
 # A record that is less likely than this to be right is flagged.
-LEAST_CONFIDENCE = 0.95
-# One look proves no wheel. The chance that each further one misses it, and the axles in one wheel's length of a vehicle.
+LEAST_CONFIDENCE = 0.9
+# One look proves no wheel. The chance that each further one misses it, and the axles in a wheel's length of vehicle.
 MISSED_IN_A_LOOK, AXLES_A_WHEEL = 0.1, 0.35
-# The chance that a vehicle is read right although one of its ends was not seen to cross.
-RIGHT_IF_CUT = 0.5
-# The chance that a reading is wrong if no known vehicle is like it.
-WRONG_IF_ODD = 0.6
+# The chance that a reading is right although part of the vehicle was not seen, and although none is known like it.
+RIGHT_IF_CUT, RIGHT_IF_ODD = 0.7, 0.4
+# The decoder knows nothing of wheels that left no trace, which are likelier where the others are faint, or where the
+# column model sees something. A logistic fit to spoilt simulated traffic gives the log-odds of being right: a constant,
+# and factors for the decoder's log-odds, the faintest wheel's log-quality, and the model's highest for a further axle.
+CALIBRATION = (-1.42, 0.73, 0.31, -0.29)
 
 
 def _free_cells(passage: Passage) -> np.ndarray:
@@ -32,9 +34,10 @@ def _unseen_axles(passage: Passage, free: np.ndarray) -> float:
     return AXLES_A_WHEEL * cell_wheels * float(np.sum(MISSED_IN_A_LOOK ** np.maximum(free[:, LOOKS] - 1, 0)))
 
 
-def _unfound_axle(free: np.ndarray) -> float:
-    """The chance that the column model sees an axle where the detector found none."""
-    return 0.5 / (1 + math.exp(2 - free[:, AXLE].max(initial=-9)))
+def _calibrated(chance: float, passage: Passage, further_axle: float) -> float:
+    odds = math.log((chance + 0.01) / (1.0005 - chance))
+    faintest = math.log(min(track.quality for track in passage.tracks))
+    return 1 / (1 + math.exp(-np.dot(CALIBRATION, (1, odds, faintest, further_axle))))
 
 
 def confidence_of(passage: Passage) -> tuple[float, set[Flag]]:
@@ -42,20 +45,18 @@ def confidence_of(passage: Passage) -> tuple[float, set[Flag]]:
     if len(passage.layout.axles) < 2:
         return 0.0, cut | {Flag.WEAK_AXLE}
     reading, free = passage.reading, _free_cells(passage)
-    thin = free[free[:, LOOKS] < 4]
+    thin, further_axle = free[free[:, LOOKS] < 4], free[:, AXLE].max(initial=-MOST_ODDS)
     blindness = Flag.FRAMES_LOST if thin[:, LOST].any() else Flag.DEGRADED if thin[:, SHED].any() else Flag.TOO_FAST
-    same_ends = max(reading.same_ends, 1e-9)
+    if cut:  # The decoder's doubts are then about the missing part.
+        return RIGHT_IF_CUT * math.exp(-_unseen_axles(passage, free)), cut
+    same_ends, unfound = max(reading.same_ends, 1e-9), 0.5 / (1 + math.exp(2 - further_axle))
+    odd_layout, odd_ends = (1 - (1 - RIGHT_IF_ODD) * odd**2 for odd in (reading.odd_layout, reading.odd_ends))
     chances = {
-        Flag.BOUNDARY: same_ends * passage.apart * (1 - WRONG_IF_ODD * reading.odd_layout**2),
-        Flag.WEAK_AXLE: reading.right
-        / same_ends
-        * (1 - _unfound_axle(free))
-        * (1 - WRONG_IF_ODD * reading.odd_ends**2),
+        Flag.BOUNDARY: same_ends * passage.apart * odd_layout,
+        Flag.WEAK_AXLE: reading.right / same_ends * (1 - unfound) * odd_ends,
         blindness: math.exp(-_unseen_axles(passage, free)),
     }
-    if passage.cut_by:  # The decoder's doubts are then about the missing part.
-        chances = {blindness: chances[blindness], passage.cut_by: RIGHT_IF_CUT}
-    confidence = math.prod(chances.values())
+    confidence = _calibrated(math.prod(chances.values()), passage, further_axle)
     if confidence >= LEAST_CONFIDENCE:
         return confidence, set()
     # The greatest doubt, and any other that would be enough on its own.

@@ -107,7 +107,7 @@ class Motion(Odometer):
         fit = flow.max()
         # A blurred vehicle fits its step only faintly, and one that has turned back fits a step that the prior refuses.
         # Either fits the same step in every frame, which adds up.
-        if not self.measured and (was_in_doubt or fit > PROVEN_FIT):
+        if not self.measured and (was_in_doubt or fit * FIT_ODDS > 2 * LEAST_ODDS):
             flow = flow + (self._flow - self._flow.mean()) * np.float32(FLOW_MEMORY)
         self._flow = flow
         if pairs or sighting.flow is not None:

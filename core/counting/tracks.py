@@ -120,7 +120,9 @@ class Tracker:
             reach_px = REACH * wheel.diameter + min(unseen_px / 4, REACH * wheel.diameter)
             reach_px = wheel.diameter if track.comes_back_as(wheel, step_px) else reach_px
             if (misfit := abs(wheel.x - track.x_px - step_px) / reach_px) < 1:
-                offers.append((misfit / (4 if track.has_left else 2) + 1 / (1 + len(track.scores)), len(offers), track, wheel))
+                offers.append(
+                    (misfit / (4 if track.has_left else 2) + 1 / (1 + len(track.scores)), len(offers), track, wheel)
+                )
         found: dict[Track, Wheel] = {}
         for _, _, track, wheel in sorted(offers):
             if track not in found and wheel not in found.values():
