@@ -59,6 +59,7 @@ def confidence_of(passage: Passage) -> tuple[float, set[Flag]]:
     confidence = _calibrated(math.prod(chances.values()), passage, further_axle)
     if confidence >= LEAST_CONFIDENCE:
         return confidence, set()
-    # The greatest doubt, and any other that would be enough on its own.
+    # Each doubt that would be enough on its own, or else the greatest. What the decoder does not doubt is a faint wheel.
     limit = max(min(chances.values()), LEAST_CONFIDENCE)
-    return confidence, {flag for flag, chance in chances.items() if chance <= limit}
+    flags = {flag for flag, chance in chances.items() if chance <= min(limit, 0.99)}
+    return confidence, flags or {Flag.WEAK_AXLE}

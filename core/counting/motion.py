@@ -71,7 +71,7 @@ class Motion(Odometer):
         # Whether the last step was measured; if not, the speed was taken to hold.
         self.measured = False
         # Whether frames are missing before the last one, and whether so many that the step is a guess.
-        self.is_late = self.is_lost = False
+        self.is_late = self.is_lost = self._is_followed = False
         self._period_s, self._flow = math.inf, np.zeros(1, np.float32)
 
     def doubt_speed(self) -> None:
@@ -105,9 +105,10 @@ class Motion(Odometer):
         step_px = odds = on_wheels = 0.0
         flow = np.zeros(3 * len(sighting.weights) + 1, np.float32) if sighting.flow is None else sighting.flow
         fit = flow.max()
-        # A blurred vehicle fits its step only faintly, and one that has turned back fits a step that the prior refuses.
-        # Either fits the same step in every frame, which adds up.
-        if not self.measured and (was_in_doubt or fit * FIT_ODDS > 2 * LEAST_ODDS):
+        # A blurred vehicle fits its step only faintly, and one that has just turned back fits a step that the prior
+        # refuses. Either fits the same step in every frame, which adds up.
+        self._is_followed = (self.measured or self._is_followed) and fit * FIT_ODDS > 2 * LEAST_ODDS
+        if not self.measured and (was_in_doubt or self._is_followed):
             flow = flow + (self._flow - self._flow.mean()) * np.float32(FLOW_MEMORY)
         self._flow = flow
         if pairs or sighting.flow is not None:

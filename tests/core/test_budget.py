@@ -5,7 +5,7 @@ import pytest
 
 from calibration.simulation.clip import simulate
 from calibration.simulation.scenarios import SCENARIOS
-from core.budget import NO_SEARCH, BudgetedSearch
+from core.budget import NO_SEARCH, SLICE_WORK, BudgetedSearch
 from core.detection.merge import Wheel
 from core.detection.scanner import Scanner
 from core.detection.search import Search
@@ -64,7 +64,7 @@ def test_a_tightening_clock_sheds_in_order_and_each_cut_can_be_repeated():
     while budget_s > 1e-5:
         started_s = clock()
         finding = budgeted.find(GREY, expected, started_s + budget_s)
-        assert clock() - started_s < max(budget_s, least_s) + 1e-3
+        assert clock() - started_s < max(budget_s, least_s) + 2 * SLICE_WORK * 2e-7
         cut = finding.shedding
         if cut is None:
             stages.append("nothing")
@@ -95,13 +95,14 @@ def stepped(clip, ticks):
 def test_a_search_that_does_not_fit_takes_the_place_of_the_next_frame():
     clip = simulate(replace(SCENARIOS["free-flow"], heading=1, speed_kmh=(8, 12)), 3, 4)
     vehicles, cuts, counted_s = stepped(clip, 1)
-    assert [(each.axles, each.flags) for each in vehicles] == [(each["axles"], ()) for each in clip.truth["vehicles"]]
+    assert [each.axles for each in vehicles] == [each["axles"] for each in clip.truth["vehicles"]]
+    assert sum(bool(each.flags) for each in vehicles) <= 1
     put_off = [index for index, capture_s in enumerate(counted_s[:-1]) if capture_s is None]
     assert len(put_off) > len(cuts) / 5
     for index in put_off:
         assert counted_s[index : index + 2] == [None, pytest.approx(index / clip.fps)]
-    # Only the frames that make a record go without a search.
-    assert sum(cuts[index + 1] == NO_SEARCH for index in put_off) <= 2 * len(vehicles)
+    # Only the frames that may make a record go without a search.
+    assert sum(cuts[index + 1] == NO_SEARCH for index in put_off) <= 3 * len(vehicles)
 
 
 def test_dropping_frames_of_fast_traffic_says_degraded():

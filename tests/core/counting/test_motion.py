@@ -39,8 +39,11 @@ def test_steps_that_are_doubled_behind_even_time_stamps_are_measured_as_they_are
 
 def test_along_a_blank_side_the_speed_holds_even_where_the_next_lane_goes_the_other_way():
     seen = list(sightings(SEMI, np.arange(1, 9, 0.3)))
-    seen[15:19] = [each._replace(wheels=[], flow=0.6 * each.flow[::-1]) for each in seen[15:19]]
-    assert steps_px(seen)[15:19] == pytest.approx([30] * 4, rel=0.1)
+    seen[14:20] = [
+        each._replace(wheels=[], flow=fit * each.flow[::-1])
+        for each, fit in zip(seen[14:20], [0, 0.3, 0.6, 0.6, 0.6, 0.6], strict=True)
+    ]
+    assert steps_px(seen)[14:20] == pytest.approx([30] * 6, rel=0.1)
 
 
 @pytest.mark.parametrize(("speed_mps", "is_lost"), [(2, False), (14, True)])
