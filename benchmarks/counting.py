@@ -27,7 +27,7 @@ from lane_app.commands.printing import print_tables
 from lane_app.settings import load_model
 
 # The yardstick's seeds and photos may be looked at and tuned to. Any other round is for acceptance, and good once.
-YARDSTICK_ROUND, YARDSTICK_VEHICLES, ACCEPTANCE_VEHICLES = 0, 4, 22
+YARDSTICK_ROUND, YARDSTICK_VEHICLES, ACCEPTANCE_VEHICLES = 0, 3, 24
 SCORES = Path(__file__).with_name("scores.csv")
 TRAILERS = ("car-trailer", "car-caravan", "drawbar")
 

@@ -15,10 +15,11 @@ LEAST_CONFIDENCE = 0.9
 MISSED_IN_A_LOOK, AXLES_A_WHEEL = 0.1, 0.35
 # The chance that a reading is right although part of the vehicle was not seen, and although none is known like it.
 RIGHT_IF_CUT, RIGHT_IF_ODD = 0.7, 0.4
-# The decoder knows nothing of wheels that left no trace, which are likelier where the others are faint, or where the
-# column model sees something. A logistic fit to spoilt simulated traffic gives the log-odds of being right: a constant,
-# and factors for the decoder's log-odds, the faintest wheel's log-quality, and the model's highest for a further axle.
-CALIBRATION = (-1.42, 0.73, 0.31, -0.29)
+# Fitted to spoilt and pasted traffic. The column model may see an axle where the detector found none: that is this
+# likely a real one at most, and its log-odds fall by the second for each step in the other wheels' log-quality.
+MOST_UNFOUND, UNFOUND_BY_QUALITY = 0.8, 2.0
+# And the log-odds of being right: a constant, and factors for those of all doubts and the faintest wheel's log-quality.
+CALIBRATION = (-0.51, 0.85, 0.31)
 
 
 def _free_cells(passage: Passage) -> np.ndarray:
@@ -34,10 +35,16 @@ def _unseen_axles(passage: Passage, free: np.ndarray) -> float:
     return AXLES_A_WHEEL * cell_wheels * float(np.sum(MISSED_IN_A_LOOK ** np.maximum(free[:, LOOKS] - 1, 0)))
 
 
-def _calibrated(chance: float, passage: Passage, further_axle: float) -> float:
+def _unfound_axle(passage: Passage, free: np.ndarray) -> float:
+    """A detector that finds a vehicle's wheels plainly seldom misses one of them."""
+    plainness = float(np.median(np.log([track.quality for track in passage.tracks])))
+    return MOST_UNFOUND / (1 + math.exp(UNFOUND_BY_QUALITY * plainness - free[:, AXLE].max(initial=-MOST_ODDS)))
+
+
+def _calibrated(chance: float, passage: Passage) -> float:
     odds = math.log((chance + 0.01) / (1.0005 - chance))
     faintest = math.log(min(track.quality for track in passage.tracks))
-    return 1 / (1 + math.exp(-np.dot(CALIBRATION, (1, odds, faintest, further_axle))))
+    return 1 / (1 + math.exp(-np.dot(CALIBRATION, (1, odds, faintest))))
 
 
 def confidence_of(passage: Passage) -> tuple[float, set[Flag]]:
@@ -45,18 +52,18 @@ def confidence_of(passage: Passage) -> tuple[float, set[Flag]]:
     if len(passage.layout.axles) < 2:
         return 0.0, cut | {Flag.WEAK_AXLE}
     reading, free = passage.reading, _free_cells(passage)
-    thin, further_axle = free[free[:, LOOKS] < 4], free[:, AXLE].max(initial=-MOST_ODDS)
+    thin = free[free[:, LOOKS] < 4]
     blindness = Flag.FRAMES_LOST if thin[:, LOST].any() else Flag.DEGRADED if thin[:, SHED].any() else Flag.TOO_FAST
     if cut:  # The decoder's doubts are then about the missing part.
         return RIGHT_IF_CUT * math.exp(-_unseen_axles(passage, free)), cut
-    same_ends, unfound = max(reading.same_ends, 1e-9), 0.5 / (1 + math.exp(2 - further_axle))
+    same_ends, unfound = max(reading.same_ends, 1e-9), _unfound_axle(passage, free)
     odd_layout, odd_ends = (1 - (1 - RIGHT_IF_ODD) * odd**2 for odd in (reading.odd_layout, reading.odd_ends))
     chances = {
         Flag.BOUNDARY: same_ends * passage.apart * odd_layout,
         Flag.WEAK_AXLE: reading.right / same_ends * (1 - unfound) * odd_ends,
         blindness: math.exp(-_unseen_axles(passage, free)),
     }
-    confidence = _calibrated(math.prod(chances.values()), passage, further_axle)
+    confidence = _calibrated(math.prod(chances.values()), passage)
     if confidence >= LEAST_CONFIDENCE:
         return confidence, set()
     # Each doubt that would be enough on its own, or else the greatest. What the decoder does not doubt is a faint wheel.

@@ -14,20 +14,23 @@ ENERGY_FLOOR = 12 * 60.0**2
 
 @njit(inline="always")
 def _differs(edge: float, other: float) -> bool:
-    return 2 * abs(edge - other) > max(abs(edge), abs(other))
+    return np.float32(2) * abs(edge - other) > max(abs(edge), abs(other))
 
 
 @njit("i1[:, ::1](f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[:, ::1])", cache=True, nogil=True)
 def _moving_edges(own: np.ndarray, other: np.ndarray, memory: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Upright edges, less the remembered lane's. Transposed, so that a shifted picture is one run of memory."""
     rows, columns = own.shape
-    out = np.zeros((columns, rows), np.int8)
+    line, out = np.zeros(columns, np.int8), np.zeros((columns, rows), np.int8)
     for y in range(rows):
-        for x in range(1, columns - 1):
-            edge = own[y, x + 1] - own[y, x - 1]
-            weight = np.float32(1 if _differs(edge, other[y, x + 1] - other[y, x - 1]) else UNCHANGED_WEIGHT)
-            weight *= weights[y, x] * _differs(edge, memory[y, x + 1] - memory[y, x - 1])
-            out[x, y] = min(max(EDGE_GAIN * edge, -127), 127) * weight
+        a, b, c, w = own[y], other[y], memory[y], weights[y]
+        for x in range(columns - 2):
+            edge = a[x + 2] - a[x]
+            weight = np.float32(1) if _differs(edge, b[x + 2] - b[x]) else np.float32(UNCHANGED_WEIGHT)
+            weight = weight * w[x + 1] if _differs(edge, c[x + 2] - c[x]) else np.float32(0)
+            line[x + 1] = np.int32(min(max(np.float32(EDGE_GAIN) * edge, np.float32(-127)), np.float32(127)) * weight)
+        for x in range(columns):
+            out[x, y] = line[x]
     return out
 
 
