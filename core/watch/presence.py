@@ -34,11 +34,6 @@ class PresenceWatch:
             self._signal, self.fault, self._vehicles, self._clear_s, self._missing_s = signal, None, 0, 0.0, 0.0
         return None if self.fault else signal
 
-    @property
-    def may_have_merged(self) -> bool:
-        """Whether a signal that turned out stuck has held more than one vehicle in the open passage."""
-        return bool(self._signal and self.fault and self._vehicles + self._camera.is_open > 1)
-
     def compare(self, sighting: Sighting, blind: bool) -> None:
         elapsed_s = 0.0 if self._last_s is None else sighting.capture_s - self._last_s
         self._last_s = sighting.capture_s

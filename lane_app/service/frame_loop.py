@@ -121,8 +121,5 @@ class FrameLoop:
         )
         # A frame whose search was put off leaves the last sighting standing.
         if watch and run.pipeline.counted and run.pipeline.sighting:
-            believed = not watch.fault
             watch.compare(run.pipeline.sighting, blind=bool(faults))
-            if believed and watch.may_have_merged:
-                run.doubts.add(Flag.BOUNDARY)
             self._alarms.set(Alarm.PRESENCE_STUCK, watch.fault)

@@ -104,14 +104,13 @@ def test_real_clips_raise_nothing(shared_data, name):
 
 
 def run_with_signal(two_vehicles, signal_at, rounds=1, pause_s=0):
-    """Returns the vehicles, the faults in turn, and whether a merge was suspected."""
+    """Returns the vehicles, and the faults in turn."""
     lane, fps = lane_with(presence={"source": "cts", "stuck_s": 8}), two_vehicles.fps
     pipeline, watch = Pipeline(lane, load_model()), PresenceWatch(lane)
-    pictures, vehicles, faults, merged = (
+    pictures, vehicles, faults = (
         two_vehicles.pictures + two_vehicles.pictures[:1] * round(pause_s * fps),
         [],
         [None],
-        False,
     )
     for number, picture in enumerate(pictures * rounds):
         vehicles += pipeline.step(
@@ -119,29 +118,28 @@ def run_with_signal(two_vehicles, signal_at, rounds=1, pause_s=0):
         )
         watch.compare(pipeline.sighting, blind=False)
         faults += [watch.fault] * (watch.fault != faults[-1])
-        merged |= watch.may_have_merged
-    return [vehicle.axles for vehicle in vehicles], faults[1:], merged
+    return [vehicle.axles for vehicle in vehicles], faults[1:]
 
 
 def test_a_sound_signal_is_believed(two_vehicles):
     def loop(time_s, _):
         return any(each["start_s"] - 0.1 < time_s < each["end_s"] + 0.1 for each in two_vehicles.truth)
 
-    assert run_with_signal(two_vehicles, loop, rounds=2) == (two_vehicles.axles * 2, [], False)
+    assert run_with_signal(two_vehicles, loop, rounds=2) == (two_vehicles.axles * 2, [])
 
 
 def test_a_signal_stuck_off_or_missing_is_named_and_costs_no_vehicle(two_vehicles):
-    assert run_with_signal(two_vehicles, lambda *_: False, 2)[:2] == (
+    assert run_with_signal(two_vehicles, lambda *_: False, 2) == (
         two_vehicles.axles * 2,
         ["it stayed off while 3 vehicles passed"],
     )
-    assert run_with_signal(two_vehicles, lambda *_: None, 2)[:2] == (two_vehicles.axles * 2, ["there is no signal"])
+    assert run_with_signal(two_vehicles, lambda *_: None, 2) == (two_vehicles.axles * 2, ["there is no signal"])
 
 
 def test_the_camera_takes_over_from_a_signal_stuck_on_until_it_changes(two_vehicles):
     length_s = len(two_vehicles.pictures) / two_vehicles.fps + 4
-    axles, faults, merged = run_with_signal(two_vehicles, lambda _, time_s: time_s < 2 * length_s - 1, 2, pause_s=4)
-    assert (axles[-2:], faults, merged) == (two_vehicles.axles, ["it is on, but the lane is empty", None], True)
+    axles, faults = run_with_signal(two_vehicles, lambda _, time_s: time_s < 2 * length_s - 1, 2, pause_s=4)
+    assert (axles, faults) == (two_vehicles.axles * 2, ["it is on, but the lane is empty", None])
 
 
 @pytest.mark.parametrize(("late_every", "dropped", "raised"), [(20, 0, False), (5, 0, True), (1000, 1, True)])

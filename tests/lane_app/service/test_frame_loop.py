@@ -59,11 +59,11 @@ def test_a_vehicle_during_which_the_picture_froze_is_flagged(count, two_vehicles
     assert (car.flags, "frames_lost" in truck.flags, alarms) == ((), True, set())
 
 
-def test_a_signal_stuck_on_flags_what_it_merged_and_the_camera_takes_over(count, two_vehicles):
+def test_a_signal_stuck_on_is_named_and_joins_no_vehicles(count, two_vehicles):
     pictures = two_vehicles.pictures + two_vehicles.pictures[:1] * 100 + two_vehicles.pictures
-    (merged, *later), alarms = count(pictures, True, presence={"source": "cts", "port": "loop://"})
-    assert ("boundary" in merged.flags, alarms) == (True, {Alarm.PRESENCE_STUCK})
-    assert [(record.axles, record.flags) for record in later] == [(axles, ()) for axles in two_vehicles.axles]
+    records, alarms = count(pictures, True, presence={"source": "cts", "port": "loop://"})
+    assert alarms == {Alarm.PRESENCE_STUCK}
+    assert [(record.axles, record.flags) for record in records] == [(axles, ()) for axles in two_vehicles.axles * 2]
 
 
 def test_a_frame_that_is_put_off_is_not_shown_twice_to_the_presence_watch(count, two_vehicles):
