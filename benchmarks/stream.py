@@ -106,7 +106,7 @@ def stream_rows(folder: Path, model: Model, peer: Peer) -> Iterator[Row]:
     yield "Empty lane", f"{empty_ms:.3f} ms, 1/{peer_ms / empty_ms:.0f} of the peer", "1/100"
     started_s = time.perf_counter()
     for frame in frames:
-        frame.luma[watch.pipeline.scene.thumbnail.first_row_px :].max()
+        frame.luma[round(watch.pipeline.scene.thumbnail.top_px) :].max()
     floor_ms = 1000 * (time.perf_counter() - started_s) / len(frames)
     yield "Floor: reading the lane's rows once", f"{floor_ms:.3f} ms, 1/{mean_ms / floor_ms:.0f} of a frame", ""
 

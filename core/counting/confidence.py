@@ -66,7 +66,7 @@ def confidence_of(passage: Passage) -> tuple[float, set[Flag]]:
     confidence = _calibrated(math.prod(chances.values()), passage)
     if confidence >= LEAST_CONFIDENCE:
         return confidence, set()
-    # Each doubt that would be enough on its own, or else the greatest. What the decoder does not doubt is a faint wheel.
+    # Each doubt that would be enough on its own, or else the greatest. If there is none, a faint wheel is the cause.
     limit = max(min(chances.values()), LEAST_CONFIDENCE)
     flags = {flag for flag, chance in chances.items() if chance <= min(limit, 0.99)}
     return confidence, flags or {Flag.WEAK_AXLE}

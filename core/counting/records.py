@@ -20,7 +20,7 @@ SAME_VEHICLE = 0.25
 
 
 def _profile(passage: Passage) -> np.ndarray:
-    """A coarse side view as it stood in the picture, with the same points between any two axles however they drifted."""
+    """A coarse side view as it stood in the picture, with as many points between any two axles."""
     axles_px, wheel_px = sorted(axle.place_px for axle in passage.layout.axles), passage.layout.diameter_px
     knots_px = [axles_px[0] - wheel_px, *axles_px, axles_px[-1] + wheel_px]
     points_px = np.interp(np.arange(0, len(knots_px) - 0.99, 1 / CELLS_A_WHEEL), range(len(knots_px)), knots_px)

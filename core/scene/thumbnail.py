@@ -13,7 +13,7 @@ WINDOW_WHEELS, ABOVE_WHEELS, BELOW_WHEELS = 4.5, 1.0, 0.1
 
 
 class Thumbnail:
-    """Lengths are camera pixels. The window is `width_px` wide from `left_px`."""
+    """Lengths are camera pixels. The window is `width_px` wide from `left_px`, and begins at row `top_px`."""
 
     def __init__(self, geometry: Geometry, size_px: tuple[int, int], shrink: int = 1) -> None:
         wheel_px, line_px = geometry.max_wheel_px, geometry.line_column_px
@@ -22,6 +22,7 @@ class Thumbnail:
         self.columns_px = self.left_px + (np.arange(COLUMNS) + 0.5) * self.width_px / COLUMNS
         bottom_px = min(geometry.near_ground_row_px + BELOW_WHEELS * wheel_px, size_px[1])
         top_px = max(min(geometry.far_ground_row_px, bottom_px) - ABOVE_WHEELS * wheel_px, 0)
+        self.top_px = top_px
         rows_px = top_px + (np.arange(ROWS) + 0.5) * (bottom_px - top_px) / ROWS
         # (2, ROWS): how far each row is below the lane's far edge and its near edge, in wheels.
         self.depths = (rows_px - np.c_[[geometry.far_ground_row_px, geometry.near_ground_row_px]]) / wheel_px
