@@ -10,7 +10,8 @@ from numba import njit
 
 from core.counting.grammar import COUPLING, DRAWBAR, DRAWBAR_PLACES, GROUP, within
 
-MAX_AXLES, MAX_SKIPPED = 16, 6
+# The most clutter between two axles.
+MAX_SKIPPED = 6
 NEVER = -1e30
 
 
@@ -47,7 +48,7 @@ def link_weights(wheels: np.ndarray, in_group: np.ndarray, gains: np.ndarray, li
 def chains_of(odds: np.ndarray, weights: np.ndarray, links: np.ndarray, roles: int, first_role: int) -> np.ndarray:
     """By first wheel, last wheel, number of axles and the last one's role. `odds` is by first wheel and wheel."""
     count = len(odds)
-    table = np.zeros((count, count, min(count, MAX_AXLES) + 1, roles))
+    table = np.zeros((count, count, count + 1, roles))
     for first in range(count):
         table[first, first, 1, first_role] = 1
         for b in range(first + 1, count):
@@ -55,7 +56,7 @@ def chains_of(odds: np.ndarray, weights: np.ndarray, links: np.ndarray, roles: i
             for a in range(max(first, b - MAX_SKIPPED - 1), b):
                 for number in range(len(links)):
                     weight, before, after = weights[a, b, number] * own, int(links[number, 0]), int(links[number, 1])
-                    for axles in range(1, min(a - first + 2, MAX_AXLES) if weight > 1e-12 else 0):
+                    for axles in range(1, a - first + 2 if weight > 1e-12 else 0):
                         table[first, b, axles + 1, after] += table[first, a, axles, before] * weight
     return table
 

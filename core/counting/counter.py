@@ -2,24 +2,19 @@
 
 import math
 
-import numpy as np
-
 from core.classes.scheme import AXLE_COUNT, Scheme
-from core.counting.decoder import Reading
 from core.counting.motion import Motion
-from core.counting.passages import LATEST_WHEELS, Passage, Passages
+from core.counting.passages import LATEST_WHEELS, Passages
 from core.counting.records import Recorder
 from core.counting.sighting import BODY, Sighting
-from core.counting.strip import FIELDS, LOST, SHED, Strip
+from core.counting.strip import LOST, SHED, Strip
 from core.counting.tracks import Track, Tracker
+from core.counting.unread import Unread
 from core.events import Event, Flag
 from core.lane import Lane
-from core.layout import Layout
 
 # In a gap the strip is read this often, which leaves time to report a vehicle within a quarter of a second.
 DECODE_EVERY_S = 0.07
-# A presence signal that is on for less is a glitch.
-LEAST_PRESENCE_S = 0.1
 # Moving traffic cannot halt from one frame to the next. If the change between frames falls to this share, and under a
 # grey level, the camera has repeated a picture.
 REPEATED = 0.2
@@ -34,9 +29,7 @@ class Counter:
         self._passages = Passages(geometry, self._strip, self.motion)
         self._last: Sighting | None = None
         self._decoded_px = self._decoded_s = 0.0
-        self._had_traffic = False
-        # When a presence signal began for which the camera has found nothing.
-        self._felt_s: float | None = None
+        self._unread = Unread(geometry)
         # The wheels that the last record took for its axles.
         self.counted_tracks: list[Track] = []
 
@@ -69,14 +62,14 @@ class Counter:
 
     def step(self, sighting: Sighting) -> list[Event]:
         last, motion, passages = self._last or sighting, self.motion, self._passages
-        is_moving = abs(motion.step_px) > sighting.flow_step_px and sighting.is_covered
+        is_moving = motion.cannot_halt(sighting.flow_step_px) and sighting.is_covered
         if is_moving and sighting.change < min(REPEATED * last.change, 1):
             return []
         was_idle, self._last = self.is_idle, sighting
         pairs = self.tracker.pairs(sighting)
         motion.update(sighting, pairs, sighting.capture_s - last.capture_s)
         if motion.is_lost and was_idle:  # Whatever is in view may have come from anywhere.
-            self._rest(Flag.FRAMES_LOST)
+            self._rest(sighting.capture_s, Flag.FRAMES_LOST)
         self.tracker.update(sighting, pairs, motion, self._strip.looks_at)
         plain = self._plain_tracks()
         wheel_px = max((track.diameter_px for track in plain), default=self._wheel_px)
@@ -86,27 +79,29 @@ class Counter:
             self._strip.doubt(motion.reading_px - motion.step_px, motion.reading_px)
 
         passages.is_open |= self._strip.at(motion.reading_px, BODY) > 0 and motion.reading_px != passages.settled_px
-        self._had_traffic |= not self.is_idle
         events = self._decode(open_end=True) if self._is_due(sighting.capture_s) else []
         if self.is_idle and not plain and sighting is not last:
-            self._rest(None)
+            self._rest(sighting.capture_s, None)
         elif not (self.is_open or passages.unseen or any(map(passages.has_crossed, plain))):
             passages.settled_px = motion.reading_px
-        if not ((self.is_open and motion.measured) or any(track.finds > 2 for track in plain)):
+        is_followed = any(track.finds > 2 for track in plain)
+        if not (is_followed or (self.is_open and motion.measured)):
             motion.doubt_speed()
-        return events + self._felt_alone(sighting, bool(events))
+        is_read = bool(events) or (self.is_open and is_followed)
+        if unread := self._unread.step(sighting, motion.reading_px, is_read, self.is_idle):
+            events.append(self._recorder.record(unread))
+        return events
 
     def finish(self) -> list[Event]:
         """Ends the recording. A vehicle still in view is reported with every axle that was seen."""
         return self._decode(open_end=False)
 
-    def _rest(self, unseen: Flag | None) -> None:
+    def _rest(self, capture_s: float, unseen: Flag | None) -> None:
         """The window is empty. The next vehicle may come from either side, over the places that the last one had."""
         self._strip.clear()
-        if self._had_traffic or unseen:
-            self.tracker.forget_unseen()
+        self.tracker.forget_unseen(capture_s - DECODE_EVERY_S * (not unseen))
         self.motion.speed_px_s = 0.0
-        self._passages.settled_px, self._passages.unseen, self._had_traffic = self.motion.reading_px, unseen, False
+        self._passages.settled_px, self._passages.unseen = self.motion.reading_px, unseen
 
     def _plain_tracks(self) -> list[Track]:
         return [
@@ -136,16 +131,3 @@ class Counter:
                 events.append(self._recorder.record(passage))
             self.tracker.forget_beyond(self.motion.reading_px, self._strip.reach_px)
         return events
-
-    def _felt_alone(self, sighting: Sighting, was_recorded: bool) -> list[Event]:
-        """A loop may feel a vehicle of which the camera sees nothing at all, as in fog."""
-        began_s, now_s = self._felt_s, sighting.capture_s
-        if sighting.presence:
-            self._felt_s = math.inf if was_recorded or not self.is_idle else now_s if began_s is None else began_s
-            return []
-        self._felt_s = None
-        if sighting.presence is None or began_s is None or now_s - began_s < LEAST_PRESENCE_S:
-            return []
-        layout = Layout((), *(self.motion.reading_px + side * sighting.window_px[1] / 2 for side in (-1, 1)))
-        nothing = Passage(layout, np.zeros((0, FIELDS)), np.zeros(0), [], Reading([], 0, 0), began_s, now_s, None)
-        return [self._recorder.record(nothing)]

@@ -28,6 +28,7 @@ from core.counting.grammar import (
 )
 from core.counting.strip import CELLS_A_WHEEL
 
+# A vehicle that has them all may have more, and is doubted.
 MAX_WHEELS = 24
 # Without a wheel to prove it, a cell must be this much plainer to be a body. A nearer lane's traffic is not.
 WHEELLESS_DOUBT = 0.6
@@ -171,7 +172,7 @@ def first_vehicle(cells: np.ndarray, wheels: np.ndarray, odds: np.ndarray, open_
         float(same_ends[..., count].sum() / total),
         float(same_ends.sum() / total),
         float(chances[0].sum() / total),
-        float(by_role[-1] / (by_role.sum() + 1e-300)),
+        1.0 if count == MAX_WHEELS else float(by_role[-1] / (by_role.sum() + 1e-300)),
         odd_ends,
     )
 

@@ -82,6 +82,10 @@ class Motion(Odometer):
     def is_in_doubt(self) -> bool:
         return self._spread_px_s >= ANY_SPEED_WHEELS * self._wheel_px
 
+    def cannot_halt(self, least_step_px: float) -> bool:
+        """Whether the traffic is too fast to stand by the next frame."""
+        return abs(self.step_px) > max(least_step_px, BRAKING_WHEELS * self._wheel_px * self._period_s**2)
+
     def _votes(self, sighting: Sighting, pairs: Sequence[tuple[Track, Wheel]]) -> np.ndarray:
         left_px, right_px = sighting.room_px(0)
         rows = []

@@ -35,7 +35,7 @@ def _unlikeness(one: np.ndarray, other: np.ndarray) -> float:
 
 def _undoes(now: Passage, before: Passage) -> bool:
     """Whether this is the same vehicle again, tail first. Another of its kind that drives the other way is its mirror
-    image. In doubt no record is cancelled: one too many is flagged and seen, and one too few is not.
+    image. In doubt no record is cancelled: one too many shows in the journal, and one too few does not.
     """
     if now.heading == before.heading or now.start_s - before.end_s > REVERSAL_WITHIN_S:
         return False

@@ -59,7 +59,7 @@ class Track:
 
     def note(self, score: float) -> None:
         stretch = math.floor(self.x_px / self.stride_px)
-        self.scores[stretch] = (self.scores.get(stretch, score) + score) / 2
+        self.scores[stretch] = round((self.scores.get(stretch, score) + score) / 2 - 1e-7, 6)
         scores = sorted(self.scores.values(), reverse=True)
         count, self.finds = max(2, math.ceil((len(scores) + self.early_misses) / 2)), len(scores) - scores.count(0)
         self.quality = sum(scores[:count]) / count * min(self.finds / 3, 1) ** 2
@@ -176,8 +176,8 @@ class Tracker:
     def forget_gone(self, counted: list[Track]) -> None:
         self.tracks = [track for track in self.tracks if not (track.has_left and track in counted)]
 
-    def forget_unseen(self) -> None:
-        self.tracks = [track for track in self.tracks if track.x_px == track.last.x]
+    def forget_unseen(self, since_s: float) -> None:
+        self.tracks = [track for track in self.tracks if track.last_seen_s >= since_s]
 
     def forget_beyond(self, reading_px: float, reach_px: float) -> None:
         self.tracks = [track for track in self.tracks if abs(track.place_px - reading_px) < reach_px]

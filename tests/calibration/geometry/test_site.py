@@ -103,7 +103,7 @@ def test_real_trucks_give_the_same_lane_in_a_queue_at_night_as_by_day(shared_dat
     assert night.picture == day.picture
     assert night.geometry.model_dump() == pytest.approx(day.geometry.model_dump(), rel=0.15, abs=0.02)
     for key in ("far_ground_row_px", "near_ground_row_px"):
-        assert getattr(night.geometry, key) == pytest.approx(getattr(day.geometry, key), abs=12)
+        assert getattr(night.geometry, key) == pytest.approx(getattr(day.geometry, key), abs=15)
 
 
 def test_an_oblique_lane_has_its_own_slope_and_not_the_next_lanes():

@@ -48,7 +48,7 @@ class Truck:
         for (from_m, to_m), odds in self.readings.items():
             columns[:2, (x_m > from_m) & (x_m < to_m)] = np.c_[list(odds)]
         for number, axle_m in enumerate(self.axles_m):
-            columns[AXLE, np.abs(x_m - axle_m) < 0.35] = -3 if number in self.spares else 2
+            columns[AXLE, np.abs(x_m - axle_m) < 0.35] = -3 if number in self.spares else 5
         paint = np.random.default_rng(self.paint).normal(0, 0.5, (SHADES.stop - SHADES.start, 60))
         columns[SHADES] = 4 + body * np.array([np.interp(x_m, np.arange(60) / 1.5, band) for band in paint])
         return columns

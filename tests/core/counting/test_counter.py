@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from calibration.evaluation.vehicles import standing_records
 from core.counting.counter import Counter
+from core.detection.merge import Wheel
 from core.events import Flag, Reversal
 from tests.core.counting.road import PERIOD_S, Truck, drive, events_of, sightings
 from tests.lanes import SIDE_LANE
@@ -241,3 +242,49 @@ def test_a_car_is_followed_although_the_measured_step_is_the_next_lanes():
     seen = sightings(Truck([1.0, 4.0]), drive([20], 22))
     (vehicle,) = events_of(each._replace(flow=np.roll(each.flow, -22)) for each in seen)
     assert vehicle.axles == 2
+
+
+def test_a_stray_detection_may_fade_for_minutes_beside_a_standing_truck():
+    noses_m = drive([14.9, 30], 3, waits=[1200, 12])
+    first = np.searchsorted(noses_m[:200], 14.9) + 5
+    seen = list(sightings(SEMI, noses_m, jitter_px=0.5))
+    for index in range(first, first + 160, 3):
+        seen[index] = seen[index]._replace(wheels=[*seen[index].wheels, Wheel(330 + index % 9 * 30, 280, 60, 0.3)])
+    assert counts(seen) == [(5, ())]
+
+
+@pytest.mark.parametrize(("every", "speed_mps"), [(25, 4), (12, 8), (5, 20)])
+def test_a_vehicle_that_is_too_fast_to_follow_is_not_lost_in_silence(every, speed_mps):
+    noses_m = [-9.0] * 100 + drive([60], speed_mps, waits=[100])
+    seen = sightings(Truck([1.4, 6.0, 7.3]), noses_m, [index % every == 0 for index in range(len(noses_m))])
+    found = counts(each._replace(change=5) for each in seen)
+    assert found and all(flags for _, flags in found)
+
+
+def test_a_heavy_haul_keeps_all_its_axles():
+    assert counts(sightings(Truck([1.4, 5, 6.3, *(11 + 1.4 * np.arange(15))]), drive([50], 4)))[0][0] == 18
+
+
+def test_what_rolled_by_in_the_next_lane_crowds_out_no_wheel():
+    def far(index, sighting):
+        return sighting._replace(wheels=[Wheel(40 + index % 40 * 14, 100 + index // 40 % 9 * 15, 40, 3)])
+
+    before = [far(*each) for each in enumerate(sightings(SEMI, [-9] * 4000))]
+    assert counts([*before, *sightings(SEMI, drive([30], 8), start_s=160)]) == [(5, ())]
+
+
+def test_a_glimpse_in_fog_does_not_cancel_what_the_loop_felt():
+    seen = [each._replace(presence=20 < index < 60) for index, each in enumerate(sightings(SEMI, [-9] * 90))]
+    seen[30] = seen[30]._replace(weights=np.full(64, 0.6, np.float32))
+    assert counts(seen) == [(0, (Flag.WEAK_AXLE,))]
+
+
+def test_a_loop_that_flickers_just_before_a_vehicle_makes_no_second_record():
+    seen = sightings(SEMI, drive([30], 8), presence=lambda nose_m: -3.9 < nose_m < -2 or -1 < nose_m < 15)
+    assert counts(seen) == [(5, ())]
+
+
+def test_at_a_low_frame_rate_a_stop_is_no_repeated_picture():
+    noses_m = drive([7, 30], 2, waits=[250, 25])
+    seen = sightings(SEMI, noses_m, [index % 5 == 0 for index in range(len(noses_m))])
+    assert counts(each._replace(flow=0.6 * each.flow) for each in seen) == [(5, ())]
