@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.counting.tracks import FAINT, Track
+from core.counting.tracks import FAINT, REACH, Track
 from core.detection.model import Model
 from core.events import Event, Flag, Vehicle
 from core.frame import Frame
@@ -63,6 +63,8 @@ class _Labeller:
         self._moving: list[int] = []
         self._times_s: list[float] = []
         self._quiet: list[bool] = []
+        # By frame number: what was detected while the lane was quiet.
+        self._scenery: dict[int, list[Circle]] = {}
 
     def step(self, frame: Frame) -> None:
         pipeline, index = self._pipeline, len(self._times_s)
@@ -76,8 +78,11 @@ class _Labeller:
         if counter.is_open and abs(counter.motion.step_px) > 1 and not frame.damaged:
             self._moving.append(index)
         self._times_s.append(frame.capture_s)
-        nothing = counter.is_idle and not counter.has_wheels and not counter.motion.measured
+        # The column model may take a still, wheel-like background for a body, so what it sees is not asked.
+        nothing = not (counter.is_open or counter.has_wheels or abs(counter.motion.step_px) > 1)
         self._quiet.append(nothing and not frame.damaged)
+        if nothing:
+            self._scenery[index] = [(round(x), round(y), round(diameter)) for x, y, diameter, _ in sighting.wheels]
         if events:
             self._close(events)
 
@@ -97,17 +102,22 @@ class _Labeller:
     def finish(self) -> Labels:
         self._close(self._pipeline.finish())
         labels = self.labels
+        times_s, restless = np.array(self._times_s), np.cumsum(np.r_[0, np.logical_not(self._quiet)])
+        first, last = np.searchsorted(times_s, times_s - QUIET_S), np.searchsorted(times_s, times_s + QUIET_S, "right")
+        labels.empty = np.flatnonzero(restless[first] == restless[last]).tolist()
+        scenery = np.array(list({each for index in labels.empty for each in self._scenery[index]})).reshape(-1, 3)
         for track, steps in self._steps.items():
+            # A track can hop from one wheel-like thing in the background to the next, at just the traffic's pace.
+            finds = [self._circle(track, step.x_px) for step in steps if step.score]
+            if all((np.abs(scenery - each).max(axis=1) < REACH * track.diameter_px).any() for each in finds):
+                continue
             placed = self._placed(track, self._axles[track]) if track in self._axles else {}
             for step in steps:
                 if step.frame in placed:
                     labels.wheels[step.frame].append(self._circle(track, placed[step.frame]))
                     labels.missed += step.score < 1
-                elif track.quality >= FAINT and track.finds > 1:
+                elif track.quality >= FAINT and track.finds >= LEAST_HITS:
                     labels.unsure[step.frame].append(self._circle(track, step.x_px))
-        times_s, restless = np.array(self._times_s), np.cumsum(np.r_[0, np.logical_not(self._quiet)])
-        first, last = np.searchsorted(times_s, times_s - QUIET_S), np.searchsorted(times_s, times_s + QUIET_S, "right")
-        labels.empty = np.flatnonzero(restless[first] == restless[last]).tolist()
         return labels
 
     def _speed_px_s(self, start: _Step, end: _Step) -> float:
