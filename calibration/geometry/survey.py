@@ -133,7 +133,8 @@ def _own_lane(runs: list[Run], rows: dict[Run, float], width_px: int) -> tuple[l
     in_front = [run for run in heavy if run.diameter_px > largest_px / 2 and not besides[run]] or [nearest]
     beyond_px = _far_side_px(in_front, rows, width_px) - 0.08 * largest_px
     own, far, witnesses = [], [], []
-    for run in runs:
+    # A whole wheel above the far side, a run is on no road of this lane, whatever is or is not seen under it.
+    for run in (run for run in runs if rows[run] > beyond_px - largest_px):
         lower, beside = lowers[run], besides[run]
         is_high = rows[run] < beyond_px or rows[nearest] - rows[run] > 0.65 * nearest.diameter_px
         oncoming = is_high and run.heading != nearest.heading

@@ -30,3 +30,7 @@ def test_the_next_lane_is_left_out(seed):
 @pytest.mark.parametrize(("heading", "direction"), [(1, "left_to_right"), (-1, "right_to_left")])
 def test_a_queue_shows_its_direction(heading, direction):
     assert lane_of("queue", 1, 3, heading=heading).lane.direction == direction
+
+
+def test_something_round_high_on_a_vehicle_does_not_stretch_the_lane():
+    assert 250 < lane_of("free-flow", 320258, 24).geometry.far_ground_row_px < 300
