@@ -9,7 +9,11 @@ from pathlib import Path
 import pytest
 
 REPOSITORY = Path(__file__).parents[2]
-COPIED = ("core/errors.py", "lane_app/compile_cache.py", "lane_app/cache_recovery.py", "lane_app/logs.py")
+COPIED = (
+    "core/errors.py",
+    "core/camera_url.py",
+    *(f"lane_app/{name}.py" for name in ("compile_cache", "cache_recovery", "logs", "masking")),
+)
 CALLEE = "from numba import njit\n@njit(inline='always')\ndef base():\n    return {}\n"
 KERNEL = """
 from numba import njit
