@@ -13,7 +13,7 @@ ENERGY_FLOOR = 12 * 60.0**2
 
 
 @njit(inline="always")
-def _differs(edge: float, other: float) -> bool:
+def _differs(edge: float, other: float) -> np.bool:
     return np.float32(2) * abs(edge - other) > max(abs(edge), abs(other))
 
 
